@@ -1,0 +1,1 @@
+"""Numba kernels: arrays and numbers in, a status out. They never allocate or raise."""

@@ -1,0 +1,156 @@
+"""Compile options and the disk cache, for every kernel.
+
+Numba's cache misses edits to helpers in other files, ignores the bounds flag, and can be
+poisoned by processes that compile different signatures of one function at once. So each
+signature is compiled from its own clone of the function, whose name (and therefore cache file)
+holds a digest of the signature, all kernel sources, the flag and the processor.
+"""
+
+import functools
+import hashlib
+import os
+import pickle
+import threading
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding as llvm
+import numba
+from numba import types
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
+
+# No fastmath flags: they can lose a NaN. No reference counts: kernels do not allocate.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+# Numba raises RuntimeError when no cache folder is writable; the rest are full or damaged ones.
+_CACHE_FAILURES = (RuntimeError, OSError, EOFError, pickle.UnpicklingError)
+
+# A child forked in the middle of a compile would inherit Numba's lock, held for ever.
+compile_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=compile_lock.acquire,
+        after_in_parent=compile_lock.release,
+        after_in_child=compile_lock.release,
+    )
+
+
+def _digest_of_sources() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+# Taken at import, so that an upgrade under a running process cannot label old code as new.
+_SOURCES = _digest_of_sources()
+
+
+@functools.cache
+def target_features() -> frozenset[str]:
+    """The instruction set extensions that kernels are compiled for, by LLVM's names."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return frozenset(name[1:] for name in features.split(",") if name.startswith("+"))
+
+
+def _clone(function: Any, signature: Any) -> FunctionType:
+    target = cpu_target.target_context.codegen().magic_tuple()
+    identity = (_SOURCES, str(signature), BOUNDS_CHECKED, numba.__version__, target)
+    clone = FunctionType(function.__code__, function.__globals__, function.__name__)
+    clone.__qualname__ += "_" + hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+    return clone
+
+
+def _compile(decorator: Any, function: Any, signature: Any, **options: bool) -> Any:
+    configured = functools.partial(decorator, signature, **_OPTIONS, **options)
+    with compile_lock:
+        try:
+            return configured(cache=True)(_clone(function, signature))
+        except _CACHE_FAILURES:
+            return configured(cache=False)(_clone(function, signature))
+
+
+class Parameter(typing.NamedTuple):
+    """The annotation of a kernel argument: `Annotated[..., Parameter(variable, numba_type)]`.
+
+    Arguments that name the same variable share one entry of the kernel's key, which
+    `numba_type` turns into the argument's type. A variable of None takes no entry.
+    """
+
+    variable: str | None
+    numba_type: Callable[[Any], Any]
+
+
+Constant = typing.Annotated[int, Parameter("constant", types.IntegerLiteral)]
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+
+class Kernel(dict[Any, Callable[..., int]]):
+    """The compiled forms of one function, made on demand: `kernel[key](task, *arguments)`.
+
+    The key gives a dtype (or a constant) for each variable in the function's annotations, in
+    order of first use. Calls skip Numba's dispatcher, which would cost more than a small product.
+    """
+
+    def __init__(self, function: Callable[..., int]) -> None:
+        self.function = function
+        self.dispatchers: dict[Any, Any] = {}
+
+    def __missing__(self, key: Any) -> Callable[..., int]:
+        signature = types.int64(*self._argument_types(key if isinstance(key, tuple) else (key,)))
+        with compile_lock:
+            if signature not in self.dispatchers:
+                self.dispatchers[signature] = _compile(
+                    numba.njit, self.function, signature, nogil=True, no_cfunc_wrapper=True
+                )
+            (compiled,) = self.dispatchers[signature].overloads.values()
+            self[key] = compiled.entry_point
+        return self[key]
+
+    def _argument_types(self, key: tuple[Any, ...]) -> list[Any]:
+        hints = [hint for name, hint in self.function.__annotations__.items() if name != "return"]
+        parameters = [
+            hint.__metadata__[0] if hasattr(hint, "__metadata__") else _SCALARS[hint]
+            for hint in hints
+        ]
+        variables = dict.fromkeys(
+            p.variable for p in parameters if isinstance(p, Parameter) and p.variable
+        )
+        bound = {None: None, **dict(zip(variables, key, strict=True))}
+        return [
+            p.numba_type(bound[p.variable]) if isinstance(p, Parameter) else p for p in parameters
+        ]
+
+
+def kernel(function: Callable[..., int]) -> Kernel:
+    """Mark a function that Python calls. It runs without the GIL and returns a status."""
+    return Kernel(function)
+
+
+def helper(function: Function) -> Function:
+    """Mark a function that only kernels call. It is inlined into them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark an operation written in LLVM instructions, as `numba.extending.intrinsic` takes it."""
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
+
+
+def c_function(function: Callable[..., int]) -> Any:
+    """Compile a function of 64-bit integers for callers that hold only its address."""
+    signature = types.int64(*[types.int64] * function.__code__.co_argcount)
+    return _compile(numba.cfunc, function, signature)
+
+
+def export_symbol(name: str, address: int) -> None:
+    """Let kernels refer to memory by name. Unlike an address, a name can be cached."""
+    llvm.add_symbol(name, address)

@@ -1,0 +1,1 @@
+"""Dense kernels, one algorithm a file."""

@@ -1,0 +1,1 @@
+"""Sparse kernels, one algorithm a file."""

@@ -1,0 +1,112 @@
+"""Dense to CSR: one pass marks the cells to keep, a bit each, and a second walks the set bits.
+
+Chunks are runs of 64-cell words of the flat array, so every shape splits equally well.
+"""
+
+from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.span import (
+    Items,
+    ItemsOut,
+    NewIndicesOut,
+    Values,
+    Words,
+    WordsOut,
+    prefetch,
+)
+from tensorsmith.kernels.sparse.partition import even_share, sum_before
+from tensorsmith.kernels.status import OK
+from tensorsmith.kernels.vector import bits_above, count_bits, load, lowest_bit, prefetch_vector
+
+WORD = 64
+_LANES = 32
+_CELLS_AHEAD = 512
+_WORDS_AHEAD = 32
+
+
+@kernel
+def mark_real(
+    task: int, cells: Items, mask: int, shift: int, limit: int, marks: WordsOut, totals: WordsOut
+) -> int:
+    """Mark and count the cells whose bits satisfy `(bits & mask) + shift > limit`, unsigned.
+
+    That one test compares magnitudes for bool, integers and floats, and keeps NaN.
+    """
+    chunk, chunks, _ = my_share(task)
+    first, last = even_share(marks.size, chunk, chunks)
+    total = 0
+    for word in range(first, last):
+        start, bits = word * WORD, 0
+        if start + WORD <= cells.size:
+            prefetch_vector(cells, start + _CELLS_AHEAD, WORD)
+            for bit in range(0, WORD, _LANES):
+                bits |= bits_above(load(cells, start + bit, _LANES), mask, shift, limit) << bit
+        else:
+            for bit in range(cells.size - start):
+                bits |= bits_above(load(cells, start + bit, 1), mask, shift, limit) << bit
+        marks[word] = bits
+        total += count_bits(bits)
+    totals[chunk] = total
+    return OK
+
+
+@kernel
+def mark_complex(task: int, cells: Values, limit: float, marks: WordsOut, totals: WordsOut) -> int:
+    """Mark and count the cells that do not satisfy `abs(cell) <= limit`."""
+    chunk, chunks, _ = my_share(task)
+    first, last = even_share(marks.size, chunk, chunks)
+    total = 0
+    for word in range(first, last):
+        start, bits, unsure = word * WORD, 0, 0
+        # The parts alone settle most cells; `abs` is slow.
+        for bit in range(WORD if start + WORD <= cells.size else cells.size - start):
+            real, imaginary = abs(cells[start + bit].real), abs(cells[start + bit].imag)
+            small = (real <= limit) & (imaginary <= limit)
+            bits |= (not small) << bit
+            unsure |= (small & (real + imaginary > limit * 0.99)) << bit
+        while unsure:
+            bit = lowest_bit(unsure)
+            bits |= (abs(cells[start + bit]) > limit) << bit
+            unsure &= unsure - 1
+        marks[word] = bits
+        total += count_bits(bits)
+    totals[chunk] = total
+    return OK
+
+
+@kernel
+def collect_marked(
+    task: int,
+    cells: Items,
+    width: int,
+    marks: Words,
+    totals: Words,
+    indptr: NewIndicesOut,
+    indices: NewIndicesOut,
+    data: ItemsOut,
+) -> int:
+    """Write the marked cells as CSR, in the chunks that marked them. `indptr[0]` is left alone."""
+    chunk, chunks, _ = my_share(task)
+    first, last = even_share(marks.size, chunk, chunks)
+    place = sum_before(totals, chunk)
+    row = first * WORD // width
+    row_end = (row + 1) * width
+    for word in range(first, last):
+        if word + _WORDS_AHEAD < last:
+            coming, ahead = marks[word + _WORDS_AHEAD], (word + _WORDS_AHEAD) * WORD
+            for _step in range(3):
+                prefetch(cells, ahead + lowest_bit(coming) if coming else 0)
+                coming &= coming - 1
+        bits = marks[word]
+        while bits:
+            cell = word * WORD + lowest_bit(bits)
+            while cell >= row_end:
+                row, row_end = row + 1, row_end + width
+                indptr[row] = place
+            indices[place], data[place] = cell - row_end + width, cells[cell]
+            place += 1
+            bits &= bits - 1
+    while row_end <= last * WORD and row_end <= cells.size:
+        row, row_end = row + 1, row_end + width
+        indptr[row] = place
+    return OK

@@ -1,0 +1,55 @@
+"""CSR times a vector: each row gathers from `x`."""
+
+from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end, prefetch
+from tensorsmith.kernels.sparse.partition import rows_of_chunk
+from tensorsmith.kernels.status import OK
+from tensorsmith.kernels.vector import (
+    add,
+    gather,
+    last_lanes,
+    load,
+    multiply_add,
+    sum_lanes,
+    zero,
+    zeros,
+)
+
+_LANES = 8
+# Entries to fetch ahead: the processor's own prefetcher stops at every page.
+_AHEAD = 256
+
+
+@kernel
+def csr_times_vector(
+    task: int, indptr: Indices, indices: Indices, data: Values, x: Values, y: ValuesOut
+) -> int:
+    """y = A @ x, checking A on the way."""
+    chunk, chunks, _ = my_share(task)
+    row, last = rows_of_chunk(indptr, chunk, chunks)
+    at = indptr[row]
+    while row < last:
+        end = checked_end(indptr[row + 1], at, data.size)
+        if end - at < _LANES:
+            total = zero(y)
+            while at < end:
+                total = multiply_add(total, data[at], x[checked(indices[at], x.size)])
+                at += 1
+            y[row] = total
+        else:
+            sums = zeros(y, _LANES)
+            tail = end - _LANES
+            while at < tail:
+                prefetch(data, at + _AHEAD)
+                prefetch(indices, at + _AHEAD)
+                sums = multiply_add(sums, load(data, at, _LANES), gather(x, indices, at, _LANES))
+                at += _LANES
+            # The last vector ends with the row and drops the lanes already added, which saves
+            # a loop whose length cannot be predicted.
+            values, picked = load(data, tail, _LANES), gather(x, indices, tail, _LANES)
+            products = multiply_add(zeros(y, _LANES), values, picked)
+            y[row] = sum_lanes(add(sums, last_lanes(products, end - at)))
+            at = end
+        row += 1
+    return OK

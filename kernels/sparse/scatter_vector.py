@@ -1,0 +1,86 @@
+"""CSC and COO times a vector: each entry adds into `y`.
+
+Chunk 0 adds into `y` and each other chunk into its own copy in `parts`, which `add_parts` sums.
+"""
+
+from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.dense.parts import part_of
+from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.span import (
+    Indices,
+    Values,
+    ValuesOut,
+    checked,
+    checked_end,
+    clear,
+    prefetch,
+)
+from tensorsmith.kernels.sparse.partition import even_share, rows_of_chunk
+from tensorsmith.kernels.status import OK
+from tensorsmith.kernels.vector import multiply_add
+
+_UNROLL = 8
+_AHEAD = 256
+
+
+@kernel
+def csc_times_vector(
+    task: int,
+    indptr: Indices,
+    indices: Indices,
+    data: Values,
+    x: Values,
+    y: ValuesOut,
+    parts: ValuesOut,
+) -> int:
+    """One chunk of columns' share of A @ x, checking A on the way."""
+    chunk, chunks, _ = my_share(task)
+    sums = part_of(y, parts, chunk)
+    clear(sums)
+    column, last = rows_of_chunk(indptr, chunk, chunks)
+    at = indptr[column]
+    while column < last:
+        end = checked_end(indptr[column + 1], at, data.size)
+        factor = x[column]
+        while end - at >= _UNROLL:
+            prefetch(data, at + _AHEAD)
+            prefetch(indices, at + _AHEAD)
+            for step in range(_UNROLL):
+                row = checked(indices[at + step], sums.size)
+                sums[row] = multiply_add(sums[row], data[at + step], factor)
+            at += _UNROLL
+        while at < end:
+            row = checked(indices[at], sums.size)
+            sums[row] = multiply_add(sums[row], data[at], factor)
+            at += 1
+        column += 1
+    return OK
+
+
+@kernel
+def coo_times_vector(
+    task: int,
+    rows: Indices,
+    columns: Indices,
+    data: Values,
+    x: Values,
+    y: ValuesOut,
+    parts: ValuesOut,
+) -> int:
+    """One chunk of entries' share of A @ x, checking A on the way."""
+    chunk, chunks, _ = my_share(task)
+    sums = part_of(y, parts, chunk)
+    clear(sums)
+    start, end = even_share(data.size, chunk, chunks)
+    # Sorted entries add to one row many times running, and each addition waits for the last.
+    # Walking four distant stretches at once gives the processor other work meanwhile.
+    stretch = (end - start) >> 2
+    for first in range(start, start + stretch):
+        for step in range(4):
+            at = first + step * stretch
+            row = checked(rows[at], sums.size)
+            sums[row] = multiply_add(sums[row], data[at], x[checked(columns[at], x.size)])
+    for at in range(start + 4 * stretch, end):
+        row = checked(rows[at], sums.size)
+        sums[row] = multiply_add(sums[row], data[at], x[checked(columns[at], x.size)])
+    return OK

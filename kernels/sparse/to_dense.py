@@ -1,0 +1,44 @@
+"""Adding a sparse matrix's entries into a dense one that holds zeros."""
+
+from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end, within
+from tensorsmith.kernels.sparse.partition import even_share
+from tensorsmith.kernels.status import OK
+from tensorsmith.kernels.vector import add
+
+
+@kernel
+def spread_compressed(
+    task: int, indptr: Indices, indices: Indices, data: Values, cells: ValuesOut, width: int
+) -> int:
+    """cells += A, checking A. Rows are shared evenly: first touching their pages is the cost."""
+    chunk, chunks, _ = my_share(task)
+    first, last = even_share(indptr.size - 1, chunk, chunks)
+    for row in range(first, last):
+        start = indptr[row]
+        for at in range(start, checked_end(indptr[row + 1], start, data.size)):
+            cell = row * width + checked(indices[at], width)
+            cells[cell] = add(cells[cell], data[at])
+    return OK
+
+
+@kernel
+def spread_coordinates(
+    task: int,
+    rows: Indices,
+    columns: Indices,
+    data: Values,
+    cells: ValuesOut,
+    height: int,
+    width: int,
+) -> int:
+    """cells += A, checking A. Each chunk reads every entry and adds those of its own rows."""
+    chunk, chunks, _ = my_share(task)
+    top, bottom = even_share(height, chunk, chunks)
+    for at in range(data.size):
+        row = checked(rows[at], height)
+        if within(row - top, bottom - top):
+            cell = row * width + checked(columns[at], width)
+            cells[cell] = add(cells[cell], data[at])
+    return OK

@@ -1,0 +1,333 @@
+"""The vector type, and arithmetic that is the same for scalars and vectors of every dtype.
+
+A vector has any number of lanes: LLVM splits it over whatever registers the processor has.
+Arithmetic follows SciPy's: integers wrap, and for bool the sum is `or` and the product `and`.
+"""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import models, register_model
+
+from tensorsmith.kernels.compiler import primitive, target_features
+from tensorsmith.kernels.span import (
+    I32,
+    I64,
+    address,
+    call_external,
+    emit_prefetch,
+    return_broken_if,
+)
+
+CACHE_LINE = 64
+
+
+@functools.cache
+def accumulator_bytes() -> int:
+    """Bytes that a kernel can hold in vector registers while half stay free for operands."""
+    features = target_features()
+    if "avx512f" in features:
+        return 512
+    return 256 if features & {"avx", "neon"} else 128
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """`lanes` values of `dtype`. Complex values are interleaved, as in memory."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"vector({dtype}, {lanes})")
+
+
+def _part_type(dtype: Any) -> Any:
+    if isinstance(dtype, types.Complex):
+        dtype = dtype.underlying_float
+    if isinstance(dtype, types.Float):
+        return ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType()
+    return ir.IntType(8 if dtype == types.boolean else dtype.bitwidth)
+
+
+def _parts(dtype: Any) -> int:
+    return 2 if isinstance(dtype, types.Complex) else 1
+
+
+def _llvm_type(vector: Vector) -> Any:
+    return ir.VectorType(_part_type(vector.dtype), vector.lanes * _parts(vector.dtype))
+
+
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, _llvm_type(vector))
+
+
+register_model(Vector)(_VectorModel)
+
+
+def _shuffle(builder: Any, first: Any, order: list[int], second: Any = None) -> Any:
+    mask = ir.Constant(ir.VectorType(I32, len(order)), order)
+    return builder.shuffle_vector(first, first if second is None else second, mask)
+
+
+def _pack(builder: Any, parts: list[Any]) -> Any:
+    packed = ir.Constant(ir.VectorType(parts[0].type, len(parts)), ir.Undefined)
+    for lane, part in enumerate(parts):
+        packed = builder.insert_element(packed, part, I32(lane))
+    return packed
+
+
+def _split(builder: Any, dtype: Any, scalar: Any) -> list[Any]:
+    if isinstance(dtype, types.Complex):
+        return [builder.extract_value(scalar, part) for part in range(2)]
+    return [builder.zext(scalar, ir.IntType(8)) if dtype == types.boolean else scalar]
+
+
+def _widen(builder: Any, kind: Any, value: Any, lanes: int) -> Any:
+    """A vector as it is, or a scalar repeated in every lane."""
+    if isinstance(kind, Vector):
+        return value
+    parts = _split(builder, kind, value)
+    return _shuffle(builder, _pack(builder, parts), list(range(len(parts))) * lanes)
+
+
+def _first_lane(builder: Any, dtype: Any, vector: Any) -> Any:
+    parts = [builder.extract_element(vector, I32(part)) for part in range(_parts(dtype))]
+    if isinstance(dtype, types.Complex):
+        return cgutils.make_anonymous_struct(builder, parts)
+    return cgutils.as_bool_bit(builder, parts[0]) if dtype == types.boolean else parts[0]
+
+
+def _add(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+    if dtype == types.boolean:
+        return builder.or_(left, right)
+    return (builder.add if isinstance(dtype, types.Integer) else builder.fadd)(left, right)
+
+
+def _fused(builder: Any, total: Any, left: Any, right: Any) -> Any:
+    bits = 32 if isinstance(total.type.element, ir.FloatType) else 64
+    name = f"llvm.fmuladd.v{total.type.count}f{bits}"
+    return call_external(builder, name, total.type, [left, right, total])
+
+
+def _multiply_add(builder: Any, dtype: Any, total: Any, left: Any, right: Any, fuse: bool) -> Any:
+    count = total.type.count
+    if isinstance(dtype, types.Complex):
+        real = _shuffle(builder, left, [part & ~1 for part in range(count)])
+        # (-imag, imag) times (imag, real) is the rest of the product.
+        signs = [(part | 1) + (count if part % 2 == 0 else 0) for part in range(count)]
+        imaginary = _shuffle(builder, left, signs, builder.fneg(left))
+        swapped = _shuffle(builder, right, [part ^ 1 for part in range(count)])
+        product = _fused(builder, builder.fmul(real, right), imaginary, swapped)
+    elif isinstance(dtype, types.Float):
+        if fuse:
+            return _fused(builder, total, left, right)
+        product = builder.fmul(left, right)
+    elif dtype == types.boolean:
+        # NumPy takes any non-zero byte as True.
+        truths = [builder.icmp_unsigned("!=", side, side.type(None)) for side in (left, right)]
+        product = builder.zext(builder.and_(*truths), total.type)
+    else:
+        product = builder.mul(left, right)
+    return _add(builder, dtype, total, product)
+
+
+@primitive
+def multiply_add(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """`total + left * right`. A scalar beside a vector applies to every lane."""
+    is_vector = isinstance(total, Vector)
+    dtype, lanes = (total.dtype, total.lanes) if is_vector else (total, 1)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # A scalar sum is one chain of dependent steps, and an add is shorter than a fused one.
+        if isinstance(total, types.Float):
+            return builder.fadd(arguments[0], builder.fmul(*arguments[1:]))
+        operands = zip(signature.args, arguments, strict=True)
+        base, first, second = (_widen(builder, kind, value, lanes) for kind, value in operands)
+        result = _multiply_add(builder, dtype, base, first, second, fuse=is_vector)
+        return result if is_vector else _first_lane(builder, dtype, result)
+
+    return total(total, left, right), emit
+
+
+@primitive
+def add(_: Any, left: Any, right: Any) -> Any:
+    """`left + right` for two scalars or two vectors, without widening."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if isinstance(left, types.Complex):
+            first, second = (_widen(builder, left, value, 1) for value in arguments)
+            return _first_lane(builder, left, builder.fadd(first, second))
+        return _add(builder, left.dtype if isinstance(left, Vector) else left, *arguments)
+
+    return left(left, right), emit
+
+
+@primitive
+def sum_lanes(_: Any, vector: Any) -> Any:
+    """The sum of a power-of-two number of lanes, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (value,) = arguments
+        while (count := value.type.count) > _parts(vector.dtype):
+            low = _shuffle(builder, value, list(range(count // 2)))
+            high = _shuffle(builder, value, list(range(count // 2, count)))
+            value = _add(builder, vector.dtype, low, high)
+        return _first_lane(builder, vector.dtype, value)
+
+    return vector.dtype(vector), emit
+
+
+def _constant_zero(result: Any, *arguments: Any) -> Any:
+    return result(*arguments), lambda context, *_: context.get_constant_null(result)
+
+
+@primitive
+def zero(_: Any, span: Any) -> Any:
+    """The scalar zero of a span's dtype."""
+    return _constant_zero(span.dtype, span)
+
+
+@primitive
+def zeros(_: Any, span: Any, lanes: Any) -> Any:
+    """A vector of zeros of a span's dtype."""
+    return _constant_zero(Vector(span.dtype, lanes.literal_value), span, lanes)
+
+
+def _vector_address(context: Any, builder: Any, vector: Vector, span: Any, at: Any) -> Any:
+    pointer = address(context, builder, span, at, vector.lanes)
+    return builder.bitcast(pointer, _llvm_type(vector).as_pointer())
+
+
+@primitive
+def load(_: Any, span: Any, at: Any, lanes: Any) -> Any:
+    """`span[at : at + lanes]` as a vector."""
+    vector = Vector(span.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_vector_address(context, builder, vector, *arguments[:2]), align=1)
+
+    return vector(span, types.int64, lanes), emit
+
+
+@primitive
+def store(_: Any, span: Any, at: Any, vector: Any) -> Any:
+    """Write a vector to `span[at:]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _vector_address(context, builder, vector, *arguments[:2])
+        builder.store(arguments[2], pointer, align=1)
+        return context.get_dummy_value()
+
+    return types.none(span, types.int64, vector), emit
+
+
+@primitive
+def prefetch_vector(_: Any, span: Any, at: Any, lanes: Any) -> Any:
+    """Start loading `span[at : at + lanes]`, one request for each cache line's worth."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        per_line = CACHE_LINE // context.get_abi_sizeof(context.get_data_type(span.dtype))
+        for offset in range(0, lanes.literal_value, per_line):
+            emit_prefetch(builder, arguments[0], builder.add(arguments[1], I64(offset)))
+        return context.get_dummy_value()
+
+    return types.none(span, types.int64, lanes), emit
+
+
+def _collect(context: Any, builder: Any, dtype: Any, span: Any, places: list[Any]) -> Any:
+    # Single loads: gather instructions are slower on AMD and on Intel's patched microcode.
+    pointers = [address(context, builder, span, place) for place in places]
+    scalars = [context.unpack_value(builder, dtype, pointer) for pointer in pointers]
+    return _pack(builder, [part for scalar in scalars for part in _split(builder, dtype, scalar)])
+
+
+@primitive
+def gather(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
+    """`span[indices[at : at + lanes]]` as a vector. A bad index ends the caller as `checked` does."""
+    vector, places = (Vector(each.dtype, lanes.literal_value) for each in (span, indices))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source, table, first, _ = arguments
+        together = builder.load(_vector_address(context, builder, places, table, first), align=1)
+        size = builder.trunc(builder.extract_value(source, 1), together.type.element)
+        beyond = builder.icmp_unsigned(
+            ">=", together, _widen(builder, places.dtype, size, places.lanes)
+        )
+        bits = builder.bitcast(beyond, ir.IntType(places.lanes))
+        return_broken_if(context, builder, cgutils.is_not_null(builder, bits))
+        # Loading each index again is cheaper than moving it out of the vector. "Atomic" only
+        # stops LLVM from doing just that.
+        start = address(context, builder, table, first)
+        width = places.dtype.bitwidth // 8
+        each = [
+            builder.zext(builder.load_atomic(builder.gep(start, [I64(i)]), "monotonic", width), I64)
+            for i in range(places.lanes)
+        ]
+        return _collect(context, builder, span.dtype, source, each)
+
+    return vector(span, indices, types.int64, lanes), emit
+
+
+@primitive
+def last_lanes(_: Any, vector: Any, count: Any) -> Any:
+    """The vector with all but its last `count` lanes set to zero."""
+    following = [vector.lanes - 1 - lane for lane in range(vector.lanes)]
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, wanted = arguments
+        counter = ir.IntType(64 if vector.dtype in (types.float64, types.complex128) else 32)
+        after = [lanes for lanes in following for _ in range(_parts(vector.dtype))]
+        limit = _widen(builder, types.int64, builder.trunc(wanted, counter), len(after))
+        keep = builder.icmp_signed("<", ir.Constant(limit.type, after), limit)
+        return builder.select(keep, value, value.type(None))
+
+    return vector(vector, types.int64), emit
+
+
+@primitive
+def load_strided(_: Any, span: Any, at: Any, step: Any, lanes: Any) -> Any:
+    """`span[at::step][:lanes]` as a vector."""
+    vector = Vector(span.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source, first, stride, _ = arguments
+        places = [builder.add(first, builder.mul(stride, I64(i))) for i in range(vector.lanes)]
+        return _collect(context, builder, span.dtype, source, places)
+
+    return vector(span, types.int64, types.int64, lanes), emit
+
+
+@primitive
+def bits_above(_: Any, vector: Any, mask: Any, shift: Any, limit: Any) -> Any:
+    """Bit i is set where `(vector[i] & mask) + shift > limit`, in unsigned lanes that wrap."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        masks, shifts, limits = (
+            _widen(builder, vector.dtype, scalar, vector.lanes) for scalar in arguments[1:]
+        )
+        keys = builder.add(builder.and_(arguments[0], masks), shifts)
+        above = builder.icmp_unsigned(">", keys, limits)
+        return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), I64)
+
+    return types.int64(vector, vector.dtype, vector.dtype, vector.dtype), emit
+
+
+def _on_word(name: str, *flags: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return call_external(builder, name, I64, [*arguments, *flags])
+
+    return types.int64(types.int64), emit
+
+
+@primitive
+def count_bits(_: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word."""
+    return _on_word("llvm.ctpop.i64")
+
+
+@primitive
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a 64-bit word, or 64."""
+    return _on_word("llvm.cttz.i64", cgutils.false_bit)

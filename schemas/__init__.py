@@ -1,0 +1,1 @@
+"""Message schemas. This layer imports nothing else of ours."""

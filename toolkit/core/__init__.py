@@ -1,0 +1,1 @@
+"""Argument checks, memory limits, timing and files, shared by the layers above."""

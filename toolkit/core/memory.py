@@ -1,0 +1,64 @@
+"""Refusing what would not fit in memory, before it is allocated.
+
+Linux grants almost any allocation and kills the process when the pages are touched, so waiting
+for a MemoryError is not enough.
+"""
+
+import contextlib
+import math
+from pathlib import Path
+
+import numpy as np
+
+from tensorsmith.core.checks import Array, DType
+
+# Asking the system costs about 0.1 ms, which would show beside smaller jobs.
+ALWAYS_FITS = 1 << 26
+_CONTROL_GROUP = Path("/sys/fs/cgroup")
+
+
+class TooLargeError(ValueError):
+    """A job needs more memory than is free."""
+
+
+def available_bytes() -> int:
+    """The memory that can be taken without swapping, within a container's limit."""
+    import psutil
+
+    free: int = psutil.virtual_memory().available
+    # There is no such file outside a Linux container, and no number in it without a limit.
+    with contextlib.suppress(OSError, ValueError):
+        limit = int((_CONTROL_GROUP / "memory.max").read_text())
+        free = min(free, max(0, limit - psutil.Process().memory_info().rss))
+    return free
+
+
+def format_bytes(count: float) -> str:
+    from rich.filesize import decimal
+
+    return decimal(int(count))
+
+
+def require(nbytes: int, purpose: str) -> None:
+    """Raise unless `nbytes` more would fit."""
+    if nbytes > ALWAYS_FITS and nbytes > (free := available_bytes()):
+        raise TooLargeError(
+            f"{purpose} needs {format_bytes(nbytes)} of memory, but {format_bytes(free)} is free"
+        )
+
+
+def allocate(shape: tuple[int, ...], dtype: DType, *, zeroed: bool = False) -> Array:
+    """A new C-ordered array, if it fits."""
+    nbytes = math.prod(shape) * dtype.itemsize
+    if nbytes > ALWAYS_FITS:
+        require(nbytes, f"an array of shape {shape} and dtype {dtype}")
+    return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+
+
+def contiguous(array: Array, dtype: DType) -> Array:
+    """`array` in C order and in `dtype`, copied only if it must be and the copy fits."""
+    if array.dtype == dtype and array.flags.c_contiguous:
+        return array
+    copy = allocate(array.shape, dtype)
+    np.copyto(copy, array, casting="unsafe")
+    return copy

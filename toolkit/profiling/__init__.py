@@ -1,0 +1,1 @@
+"""The sparse profiler and its reports."""

@@ -1,0 +1,1 @@
+"""Reading, converting and multiplying sparse matrices."""

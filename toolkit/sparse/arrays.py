@@ -1,0 +1,95 @@
+"""The arrays inside a sparse matrix: taking them from SciPy, allocating them, handing them back."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array, DType, value_dtype
+
+Shape = tuple[int, int]
+
+INT32 = np.dtype(np.int32)
+INT64 = np.dtype(np.int64)
+INT32_MAX = 2**31 - 1
+
+
+def index_dtype(*sizes: int) -> DType:
+    """32 bits while the shape and the entry count fit, else 64."""
+    return INT32 if max(sizes) <= INT32_MAX else INT64
+
+
+def matrix_shape(matrix: Any) -> Shape:
+    shape: Shape = matrix.shape
+    if len(shape) != 2:
+        raise ValueError(f"the sparse array has shape {shape}, expected two dimensions")
+    return shape
+
+
+def stored_array(array: Any, name: str, ndim: int = 1) -> Array:
+    """One of a SciPy matrix's arrays, which the user may have replaced with anything."""
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"the matrix's {name} is a {type(array).__name__}, expected a NumPy array")
+    if array.ndim != ndim:
+        raise ValueError(f"the matrix's {name} has shape {array.shape}, expected {ndim} axes")
+    return array
+
+
+def index_array(array: Any, name: str) -> Array:
+    if (indices := stored_array(array, name)).dtype.kind not in "iu":
+        raise TypeError(f"the matrix's {name} has dtype {indices.dtype}, expected integers")
+    return indices
+
+
+def kernel_arrays(
+    first: Any, second: Any, data: Any, names: tuple[str, str], shape: Shape
+) -> tuple[Array, Array, Array]:
+    """Two index arrays of one width and the values, all as kernels take them."""
+    if (
+        type(first) is type(second) is type(data) is np.ndarray
+        and first.ndim == second.ndim == data.ndim == 1
+        and first.dtype is second.dtype is INT32
+        and shape[0] + shape[1] + len(second) <= INT32_MAX
+    ):
+        # The usual case, kept short because a small product takes one microsecond.
+        first, second = np.ascontiguousarray(first), np.ascontiguousarray(second)
+        return first, second, np.ascontiguousarray(data, value_dtype(data.dtype))
+    first, second = index_array(first, names[0]), index_array(second, names[1])
+    data = stored_array(data, "data")
+    narrow = np.can_cast(first.dtype, INT32) and np.can_cast(second.dtype, INT32)
+    dtype = index_dtype(*shape, len(second)) if narrow else INT64
+    values = memory.contiguous(data, value_dtype(data.dtype))
+    return memory.contiguous(first, dtype), memory.contiguous(second, dtype), values
+
+
+def refuse_indices(*axes: tuple[str, Array, int]) -> NoReturn:
+    """Name the first index out of range, after a kernel has found that there is one."""
+    for name, indices, size in axes:
+        if (bad := (indices < 0) | (indices >= size)).any():
+            at = int(bad.argmax())
+            raise ValueError(f"{name}[{at}] is {indices[at]}, expected 0 <= index < {size}")
+    raise ValueError("the matrix's index arrays changed while they were being read")
+
+
+def new_compressed(shape: Shape, nnz: int, dtype: DType) -> tuple[Array, Array, Array]:
+    """`indptr`, `indices` and `data` for a CSR matrix, unset but for `indptr[0]`."""
+    index = index_dtype(*shape, nnz)
+    require_entries(shape, nnz, (shape[0] + nnz) * index.itemsize + nnz * dtype.itemsize)
+    indptr = np.empty(shape[0] + 1, index)
+    indptr[0] = 0
+    return indptr, np.empty(nnz, index), np.empty(nnz, dtype)
+
+
+def require_entries(shape: Shape, nnz: int, nbytes: int) -> None:
+    if nbytes > memory.ALWAYS_FITS:
+        memory.require(nbytes, f"a {shape[0]} x {shape[1]} matrix with {nnz:,} entries")
+
+
+def scipy_array(empty: Any, shape: Shape, **attributes: Any) -> Any:
+    """A SciPy array of the class of `empty`, around arrays that are known to be sound.
+
+    SciPy's constructors take longer than converting a small matrix does.
+    """
+    matrix = object.__new__(type(empty))
+    vars(matrix).update(vars(empty), _shape=shape, **attributes)
+    return matrix

@@ -1,0 +1,143 @@
+"""Plans for a sparse matrix times a dense operand. Each returns its kernel's status.
+
+Operands are as `Storage.multiply` describes.
+"""
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array
+from tensorsmith.kernels import threads
+from tensorsmith.kernels.compiler import Kernel
+from tensorsmith.kernels.dense.pack import pack_columns
+from tensorsmith.kernels.dense.parts import add_parts
+from tensorsmith.kernels.sparse.gather_block import csr_times_block
+from tensorsmith.kernels.sparse.gather_vector import csr_times_vector
+from tensorsmith.kernels.sparse.partition import ROW_COST
+from tensorsmith.kernels.sparse.scatter_block import coo_times_block, csc_times_block
+from tensorsmith.kernels.sparse.scatter_vector import coo_times_vector, csc_times_vector
+from tensorsmith.kernels.vector import accumulator_bytes
+from tensorsmith.sparse.arrays import INT64
+
+# Rows of a dense operand larger than this are fetched ahead of their use.
+_CACHED_BYTES = 1 << 22
+# How much of each row of a Fortran-ordered operand is repacked at a time.
+_PANEL_BYTES = 128
+_MOST_LANES = 64
+_SAMPLES_PER_RANGE = 128
+
+
+def _lanes(width: int, itemsize: int) -> int:
+    """The power of two of which two vectors just cover `width`, as far as registers allow."""
+    return min(
+        1 << (width - 1).bit_length() >> 1 or 1, accumulator_bytes() // (2 * itemsize), _MOST_LANES
+    )
+
+
+def _block_work(entries: int, rows: int, y: Array) -> int:
+    """The cost of a product into `y`, in the units of `threads.GRAIN`."""
+    return (entries + ROW_COST * rows) * (2 + y.shape[1] * y.itemsize // 48)
+
+
+def _pack(x: Array, packed: Array) -> Array:
+    pack_columns[x.dtype](threads.split(x.size), x.T, packed, *x.shape)
+    return packed
+
+
+def gather_rows(indptr: Array, indices: Array, data: Array, x: Array, y: Array) -> int:
+    """y = A @ x for CSR arrays."""
+    if x.ndim == 1:
+        task = threads.split(len(data) + ROW_COST * len(y))
+        return csr_times_vector[indices.dtype, data.dtype](task, indptr, indices, data, x, y)
+    rows, width = x.shape
+    if x.flags.c_contiguous:
+        return _gather_panel(indptr, indices, data, x, y, 0)
+
+    # Equal panels, so that all use one compiled kernel; the last may overlap the one before.
+    panels = -(-width * x.itemsize // _PANEL_BYTES)
+    panel = -(-width // panels)
+    packed = memory.allocate((rows, panel), x.dtype)
+    status = 0
+    for left in range(0, width, panel):
+        first = min(left, width - panel)
+        _pack(x[:, first : first + panel], packed)
+        status |= _gather_panel(indptr, indices, data, packed, y, first)
+    return status
+
+
+def _gather_panel(
+    indptr: Array, indices: Array, data: Array, x: Array, y: Array, first: int
+) -> int:
+    width = x.shape[1]
+    lanes = _lanes(width, x.itemsize)
+    task = threads.split(_block_work(len(data), len(y), x))
+    columns = y.reshape(-1)[first:] if first else y
+    return csr_times_block[indices.dtype, data.dtype, lanes](
+        task, indptr, indices, data, x, width, columns, y.shape[1], x.nbytes > _CACHED_BYTES, lanes
+    )
+
+
+def scatter_columns(indptr: Array, indices: Array, data: Array, x: Array, y: Array) -> int:
+    """y = A @ x for CSC arrays."""
+    if x.ndim == 1:
+        return _scatter_vector(csc_times_vector, (indptr, indices, data, x), ROW_COST * len(x), y)
+    is_fortran = not x.flags.c_contiguous
+    operands = indptr, indices, data, x.T if is_fortran else x, is_fortran
+    return _scatter_block(csc_times_block, operands, indices, len(x), y)
+
+
+def scatter_entries(rows: Array, columns: Array, data: Array, x: Array, y: Array) -> int:
+    """y = A @ x for COO arrays."""
+    if x.ndim == 1:
+        return _scatter_vector(coo_times_vector, (rows, columns, data, x), len(data), y)
+    if not x.flags.c_contiguous:
+        x = _pack(x, memory.allocate(x.shape, x.dtype))
+    return _scatter_block(coo_times_block, (rows, columns, data, x), rows, len(y), y)
+
+
+def _scatter_vector(kernel: Kernel, operands: tuple[Array, ...], extra_work: int, y: Array) -> int:
+    nnz = len(operands[2])
+    scatter = kernel[operands[1].dtype, y.dtype]
+    # Every part but the first needs a copy of y; this keeps them no larger than the matrix.
+    parts = min(threads.team_size(nnz + extra_work), 1 + nnz // len(y))
+    if parts == 1:
+        return scatter(threads.ALONE, *operands, y, y)
+    copies = np.empty((parts - 1) * len(y), y.dtype)
+    status = scatter(threads.job(parts, parts), *operands, y, copies)
+    add_parts[y.dtype](threads.split(copies.size), y, copies)
+    return status
+
+
+def _scatter_block(
+    kernel: Kernel, operands: tuple[object, ...], rows: Array, groups: int, y: Array
+) -> int:
+    height, width = y.shape
+    lanes = _lanes(width, y.itemsize)
+    team = threads.team_size(_block_work(len(rows), groups, y) + y.size // 4)
+    parts = min(team, 1 + 2 * len(rows) // y.size)
+    ranges = team // parts
+    copies = np.empty((parts - 1) * y.size, y.dtype)
+    status = kernel[rows.dtype, y.dtype, lanes](
+        threads.job(team, parts * ranges),
+        *operands,
+        width,
+        y,
+        copies,
+        _row_bounds(rows, height, ranges),
+        lanes,
+    )
+    if parts > 1:
+        add_parts[y.dtype](threads.split(copies.size), y, copies)
+    return status
+
+
+def _row_bounds(rows: Array, height: int, ranges: int) -> Array:
+    """Edges of row ranges with about equal work, judged from a sample of the entries' rows."""
+    if ranges == 1:
+        return np.array((0, height), INT64)
+    step = (len(rows) + height) // (_SAMPLES_PER_RANGE * ranges) | 1
+    # Clearing a row costs about as much as adding an entry to it.
+    sample = np.concatenate((rows[::step], np.arange(0, height, step)), dtype=INT64)
+    sample.sort()
+    inner = sample[len(sample) * np.arange(1, ranges) // ranges].tolist()
+    return np.array([0, *(min(max(edge, 0), height) for edge in inner), height], INT64)

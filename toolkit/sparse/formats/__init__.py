@@ -1,0 +1,44 @@
+"""The format registry. A format is one module here and one entry in `REGISTRY`."""
+
+import reprlib
+from collections.abc import Callable
+from typing import Any
+
+import scipy.sparse
+
+from tensorsmith.sparse.formats.base import Storage
+from tensorsmith.sparse.formats.coo import Coo
+from tensorsmith.sparse.formats.csc import Csc
+from tensorsmith.sparse.formats.csr import Csr
+from tensorsmith.sparse.formats.foreign import READERS
+
+REGISTRY: dict[str, type[Storage]] = {storage.name: storage for storage in (Coo, Csr, Csc)}
+
+_wrappers: dict[type, Callable[[Any], Storage]] = {}
+
+
+def formats() -> tuple[str, ...]:
+    """Return the names of the sparse formats that `convert` and `to_sparse` produce."""
+    return tuple(REGISTRY)
+
+
+def find_format(name: object, *also_allowed: str) -> type[Storage]:
+    if not isinstance(name, str):
+        raise TypeError(f"format is {reprlib.repr(name)}, expected a name such as 'csr'")
+    if name not in REGISTRY:
+        expected = ", ".join((*REGISTRY, *also_allowed))
+        raise ValueError(f"format is {reprlib.repr(name)}, expected one of {expected}")
+    return REGISTRY[name]
+
+
+def storage_of(matrix: Any) -> Storage | None:
+    """The arrays of a sparse matrix, or None for anything else."""
+    wrap = _wrappers.get(type(matrix))
+    if wrap is None:
+        if not scipy.sparse.issparse(matrix):
+            return None
+        name = matrix.format
+        if name not in REGISTRY and name not in READERS:
+            raise TypeError(f"the sparse format {name!r} is not supported")
+        wrap = _wrappers[type(matrix)] = REGISTRY[name].wrap if name in REGISTRY else READERS[name]
+    return wrap(matrix)

@@ -1,0 +1,74 @@
+"""What every sparse format provides."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from tensorsmith.core.checks import Array, DType
+from tensorsmith.sparse.arrays import Shape
+
+if TYPE_CHECKING:
+    from tensorsmith.sparse.formats.csr import Csr
+
+
+class Storage(ABC):
+    """A matrix's arrays in one format, contiguous and of dtypes that kernels take.
+
+    Their lengths are known to agree, but not their indices to be in range: each method checks
+    those as it reads them, and raises ValueError.
+    """
+
+    __slots__ = ("data", "shape")
+
+    name: ClassVar[str]
+    shape: Shape
+    data: Array
+
+    @classmethod
+    @abstractmethod
+    def wrap(cls, matrix: Any) -> Self:
+        """The arrays of a user's matrix in this format, copied only where they must be."""
+
+    @classmethod
+    @abstractmethod
+    def convert(cls, source: "Storage") -> Self:
+        """A matrix of any other format, in this one."""
+
+    @abstractmethod
+    def export(self) -> Any:
+        """The object that users get."""
+
+    @abstractmethod
+    def arrays(self) -> tuple[Array, ...]:
+        """Every array that the matrix holds."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise unless every index is in range."""
+
+    @abstractmethod
+    def astype(self, dtype: DType) -> Self:
+        """The same entries with values of another dtype."""
+
+    @abstractmethod
+    def to_csr(self, transpose: bool = False) -> "Csr":
+        """The matrix or its transpose as CSR, which may share arrays and be unchecked."""
+
+    @abstractmethod
+    def to_dense(self) -> Array:
+        """A new dense matrix."""
+
+    @abstractmethod
+    def multiply(self, x: Array, y: Array, transpose: bool) -> None:
+        """Set `y` to the matrix, or its transpose, times `x`.
+
+        Both have the matrix's dtype and are vectors, or matrices of two columns or more. `y` is
+        C-ordered and not empty; `x` is C- or Fortran-ordered.
+        """
+
+    @property
+    def nnz(self) -> int:
+        return self.data.size
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays())

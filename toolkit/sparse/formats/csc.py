@@ -1,0 +1,51 @@
+"""Compressed sparse columns: the CSR form of the transpose."""
+
+from typing import Any, Self
+
+import scipy.sparse
+
+from tensorsmith.core.checks import Array, DType
+from tensorsmith.sparse.arrays import matrix_shape
+from tensorsmith.sparse.formats.base import Storage
+from tensorsmith.sparse.formats.csr import Csr
+
+_EMPTY = scipy.sparse.csc_array((1, 1))
+
+
+class Csc(Storage):
+    __slots__ = ("transposed",)
+
+    name = "csc"
+
+    def __init__(self, transposed: Csr) -> None:
+        self.transposed, self.shape, self.data = transposed, transposed.shape[::-1], transposed.data
+
+    @classmethod
+    def wrap(cls, matrix: Any) -> Self:
+        shape = matrix_shape(matrix)[::-1]
+        return cls(Csr.from_arrays(shape, matrix.indptr, matrix.indices, matrix.data))
+
+    @classmethod
+    def convert(cls, source: Storage) -> Self:
+        return cls(source.to_csr(transpose=True))
+
+    def export(self) -> Any:
+        return self.transposed.export_as(_EMPTY, self.shape)
+
+    def arrays(self) -> tuple[Array, ...]:
+        return self.transposed.arrays()
+
+    def check(self) -> None:
+        self.transposed.check()
+
+    def astype(self, dtype: DType) -> Self:
+        return type(self)(self.transposed.astype(dtype))
+
+    def to_csr(self, transpose: bool = False) -> Csr:
+        return self.transposed.to_csr(not transpose)
+
+    def to_dense(self) -> Array:
+        return self.transposed.to_dense().T
+
+    def multiply(self, x: Array, y: Array, transpose: bool) -> None:
+        self.transposed.multiply(x, y, not transpose)

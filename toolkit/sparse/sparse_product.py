@@ -1,0 +1,109 @@
+"""The plan for a product of two sparse matrices."""
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array, DType
+from tensorsmith.kernels import threads
+from tensorsmith.kernels.sparse.relabel import relabel, restore_labels
+from tensorsmith.kernels.sparse.sparse_product import count_product, fill_product
+from tensorsmith.kernels.sparse.validate import check_rows
+from tensorsmith.sparse.arrays import INT64, index_dtype, require_entries
+from tensorsmith.sparse.formats.base import Storage
+from tensorsmith.sparse.formats.coo import Coo
+from tensorsmith.sparse.formats.csr import Csr
+
+
+def _mostly_unused(length: int, entries: int) -> bool:
+    """Whether an array along an axis would dwarf the matrices that have that axis."""
+    return length > 16 * entries + (1 << 16)
+
+
+def _relabel(indices: Array) -> tuple[Array, Array]:
+    """Small labels for the indices, and the index that each label stands for."""
+    labels, originals = np.empty_like(indices), np.empty(len(indices), INT64)
+    table = np.zeros(2 << len(indices).bit_length(), INT64)
+    distinct = relabel[indices.dtype](indices, labels, originals, table)
+    return labels, originals[:distinct]
+
+
+def _shorten_inner_axis(a: Storage, b: Storage) -> tuple[Storage, Storage]:
+    left, right = (m if isinstance(m, Coo) else Coo.convert(m) for m in (a, b))
+    left.check()
+    right.check()
+    labels, originals = _relabel(np.concatenate((left.columns, right.rows), dtype=INT64))
+    rows, columns = left.rows.astype(INT64), right.columns.astype(INT64)
+    return (
+        Coo((a.shape[0], len(originals)), rows, labels[: left.nnz], left.data),
+        Coo((len(originals), b.shape[1]), labels[left.nnz :], columns, right.data),
+    )
+
+
+def _with_indices(matrix: Csr, index: DType) -> Csr:
+    indptr, indices = (memory.contiguous(array, index) for array in matrix.arrays()[:2])
+    return Csr(matrix.shape, indptr, indices, matrix.data)
+
+
+def multiply_sparse(a: Storage, b: Storage) -> Csr:
+    """a @ b, for operands of one dtype. Rows are free of duplicates, but not sorted."""
+    if not isinstance(b, Csr) and _mostly_unused(b.shape[0], a.nnz + b.nnz):
+        a, b = _shorten_inner_axis(a, b)
+    left, right = a.to_csr(), b.to_csr()
+    if left.indices.dtype != right.indices.dtype:
+        left, right = _with_indices(left, INT64), _with_indices(right, INT64)
+    left.check()
+    width = right.shape[1]
+    if not _mostly_unused(width, right.nnz):
+        _check_right(left, right)
+        return _multiply(left, right)
+
+    right.check()
+    labels, originals = _relabel(right.indices)
+    short = _multiply(left, Csr((right.shape[0], len(originals)), right.indptr, labels, right.data))
+    shape = left.shape[0], width
+    indices = memory.allocate((short.nnz,), index_dtype(*shape, short.nnz))
+    restore = restore_labels[short.indices.dtype, indices.dtype]
+    restore(threads.split(short.nnz), short.indices, originals, indices)
+    return Csr(shape, memory.contiguous(short.indptr, indices.dtype), indices, short.data)
+
+
+def _estimated_products(a: Csr, b: Csr) -> int:
+    return a.nnz * b.nnz // max(1, b.shape[0])
+
+
+def _check_right(a: Csr, b: Csr) -> None:
+    """Check all of b, or only the rows that a selects where b dwarfs the product."""
+    products = _estimated_products(a, b)
+    if not _mostly_unused(b.nnz + b.shape[0], products + a.nnz):
+        b.check()
+    elif check_rows[b.indices.dtype](
+        threads.split(products // 4), b.indptr, b.indices, b.shape[1], a.indices
+    ):
+        b.refuse()
+
+
+def _multiply(a: Csr, b: Csr) -> Csr:
+    shape = height, width = a.shape[0], b.shape[1]
+    source, dtype, index = a.indices.dtype, a.data.dtype, index_dtype(*shape)
+    work = 2 * _estimated_products(a, b) + 2 * a.work
+    team = max(1, min(threads.team_size(work), height))
+    # Rows differ in cost more than their entries show, so the chunks are many.
+    chunks = threads.chunk_count(team, work, per_thread=64)
+    task, totals = threads.job(team, chunks), np.empty(chunks, INT64)
+    workspace = memory.allocate((team, width), index, zeroed=True)
+    indptr = memory.allocate((height + 1,), index)
+    indptr[0] = 0
+    count_product[source, index](
+        task, a.indptr, a.indices, b.indptr, b.indices, width, workspace, indptr, totals
+    )
+
+    nnz = sum(totals.tolist())
+    index = index_dtype(*shape, nnz)
+    require_entries(shape, nnz, nnz * (index.itemsize + dtype.itemsize))
+    if index != indptr.dtype:
+        indptr, workspace = indptr.astype(index), memory.allocate((team, width), index, zeroed=True)
+    indices, data = np.empty(nnz, index), np.empty(nnz, dtype)
+    fill_product[source, dtype, index](
+        task, *a.arrays(), *b.arrays(), width, workspace, totals, indptr, indices, data
+    )
+    return Csr(shape, indptr, indices, data)
