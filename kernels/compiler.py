@@ -6,6 +6,7 @@ signature is compiled from its own clone of the function, whose name (and theref
 holds a digest of the signature, all kernel sources, the flag and the processor.
 """
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -20,7 +21,10 @@ from typing import Any, TypeVar, cast
 import llvmlite.binding as llvm
 import numba
 from numba import types
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,8 +33,7 @@ BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 
 # No fastmath flags: they can lose a NaN. No reference counts: kernels do not allocate.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-# Numba raises RuntimeError when no cache folder is writable; the rest are full or damaged ones.
-_CACHE_FAILURES = (RuntimeError, OSError, EOFError, pickle.UnpicklingError)
+_DAMAGED = (OSError, EOFError, pickle.UnpicklingError)
 
 # A child forked in the middle of a compile would inherit Numba's lock, held for ever.
 compile_lock = threading.RLock()
@@ -68,13 +71,30 @@ def _clone(function: Any, signature: Any) -> FunctionType:
     return clone
 
 
-def _compile(decorator: Any, function: Any, signature: Any, **options: bool) -> Any:
-    configured = functools.partial(decorator, signature, **_OPTIONS, **options)
-    with compile_lock:
+def _compile(function: Any, signature: Any, *, callable_from_c: bool = False) -> Any:
+    """Numba's compile result, from the disk cache where there is a usable one."""
+    clone, context = _clone(function, signature), cpu_target.target_context
+    with compile_lock, global_compiler_lock:
         try:
-            return configured(cache=True)(_clone(function, signature))
-        except _CACHE_FAILURES:
-            return configured(cache=False)(_clone(function, signature))
+            cache = FunctionCache(clone)
+        except RuntimeError:  # no cache folder is writable
+            cache = None
+        if cache is not None:
+            # The public `load_overload` first imports all that compiling needs, which doubles
+            # the start-up time of a script. Running needs only the runtime's symbols.
+            rtsys.initialize(context)
+            with contextlib.suppress(*_DAMAGED):
+                if (compiled := cache._load_overload(signature, context)) is not None:
+                    return compiled
+        options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": not callable_from_c}
+        dispatcher = numba.njit(**options)(clone)
+        dispatcher.compile(signature)
+        (compiled,) = dispatcher.overloads.values()
+        if cache is not None:
+            with contextlib.suppress(OSError):  # a full disk only costs the next run a compile
+                cache.flush()
+                cache.save_overload(signature, compiled)
+        return compiled
 
 
 class Parameter(typing.NamedTuple):
@@ -101,17 +121,14 @@ class Kernel(dict[Any, Callable[..., int]]):
 
     def __init__(self, function: Callable[..., int]) -> None:
         self.function = function
-        self.dispatchers: dict[Any, Any] = {}
+        self.compiled: dict[Any, Any] = {}
 
     def __missing__(self, key: Any) -> Callable[..., int]:
         signature = types.int64(*self._argument_types(key if isinstance(key, tuple) else (key,)))
         with compile_lock:
-            if signature not in self.dispatchers:
-                self.dispatchers[signature] = _compile(
-                    numba.njit, self.function, signature, nogil=True, no_cfunc_wrapper=True
-                )
-            (compiled,) = self.dispatchers[signature].overloads.values()
-            self[key] = compiled.entry_point
+            if signature not in self.compiled:
+                self.compiled[signature] = _compile(self.function, signature)
+            self[key] = self.compiled[signature].entry_point
         return self[key]
 
     def _argument_types(self, key: tuple[Any, ...]) -> list[Any]:
@@ -145,10 +162,13 @@ def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
 
 
-def c_function(function: Callable[..., int]) -> Any:
-    """Compile a function of 64-bit integers for callers that hold only its address."""
+@functools.cache
+def c_function(function: Callable[..., int]) -> tuple[Callable[..., int], int]:
+    """Compile a function of 64-bit integers: its entry for Python, and its address for kernels."""
     signature = types.int64(*[types.int64] * function.__code__.co_argcount)
-    return _compile(numba.cfunc, function, signature)
+    compiled = _compile(function, signature, callable_from_c=True)
+    name = compiled.fndesc.llvm_cfunc_wrapper_name
+    return compiled.entry_point, compiled.library.get_pointer_to_function(name)
 
 
 def export_symbol(name: str, address: int) -> None:

@@ -9,6 +9,7 @@ thread that has finished its own run takes from the others', and the caller wait
 already started. A stalled worker therefore costs little, and a missing one nothing.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -111,16 +112,11 @@ def _attend(slot: int, function: int, arguments: int, task: int) -> int:
         team = read(watched) >> FIELD_BITS
 
 
-_compiled: list[Any] = []
-
-
-def open_slot(slot: int) -> Any:
-    """Make a slot ready, and return the function that its worker must call with `(slot, 0, 0, 0)`."""
-    if not _compiled:
-        _compiled.append(c_function(_attend))
-        _board[_ATTEND] = _compiled[0].address
+def open_slot(slot: int) -> Callable[..., int]:
+    """Make a slot ready, and return what its worker must call with `(slot, 0, 0, 0)`."""
+    attend, _board[_ATTEND] = c_function(_attend)
     _board[_LOCK + slot * _STRIDE] = atomics.new_held_lock()
-    return _compiled[0].ctypes
+    return attend
 
 
 def forget_workers() -> None:

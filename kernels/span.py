@@ -180,6 +180,17 @@ def window(_: Any, span: Any, start: Any, size: Any) -> Any:
 
 
 @primitive
+def local_words(_: Any, size: Any) -> Any:
+    """A span of a constant number of int64 on the stack, unset."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = cgutils.alloca_once(builder, I64, size.literal_value)
+        return cgutils.make_anonymous_struct(builder, [data, I64(size.literal_value)])
+
+    return Span(types.int64, types.int64, True)(size), emit
+
+
+@primitive
 def clear(_: Any, span: Any) -> Any:
     """Set every byte of a span to zero."""
 
@@ -222,14 +233,14 @@ def within(_: Any, index: Any, size: Any) -> Any:
 
 @primitive
 def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """One of two integers, with the compiler told not to branch for it."""
+    """One of two values, with the compiler told not to branch for it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         chosen = builder.select(*arguments)
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
         return chosen
 
-    return types.int64(types.boolean, types.int64, types.int64), emit
+    return if_true(types.boolean, if_true, if_true), emit
 
 
 def return_broken_if(context: Any, builder: Any, condition: Any) -> None:

@@ -271,6 +271,26 @@ def gather(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
 
 
 @primitive
+def look_up(_: Any, table: Any, indices: Any, at: Any, lanes: Any) -> Any:
+    """The tuple `table[indices[at : at + lanes]]` of indices, all read before any is used.
+
+    A load that follows a store to a computed address waits for that address, so a loop that
+    alternates the two runs far slower than one that reads a batch of places first.
+    """
+    places = types.UniTuple(types.int64, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def read(span: Any, place: Any) -> Any:
+            return builder.zext(builder.load(address(context, builder, span, place)), I64)
+
+        source, keys, first, _ = arguments
+        each = [read(source, read(keys, builder.add(first, I64(i)))) for i in range(len(places))]
+        return context.make_tuple(builder, places, each)
+
+    return places(table, indices, types.int64, lanes), emit
+
+
+@primitive
 def last_lanes(_: Any, vector: Any, count: Any) -> Any:
     """The vector with all but its last `count` lanes set to zero."""
     following = [vector.lanes - 1 - lane for lane in range(vector.lanes)]

@@ -16,11 +16,11 @@ from tensorsmith.kernels.span import (
 )
 from tensorsmith.kernels.sparse.partition import even_share, sum_before
 from tensorsmith.kernels.status import OK
-from tensorsmith.kernels.vector import bits_above, count_bits, load, lowest_bit, prefetch_vector
+from tensorsmith.kernels.vector import bits_above, count_bits, load, lowest_bit
 
 WORD = 64
 _LANES = 32
-_CELLS_AHEAD = 512
+_STREAMS = 4
 _WORDS_AHEAD = 32
 
 
@@ -35,15 +35,21 @@ def mark_real(
     chunk, chunks, _ = my_share(task)
     first, last = even_share(marks.size, chunk, chunks)
     total = 0
-    for word in range(first, last):
-        start, bits = word * WORD, 0
-        if start + WORD <= cells.size:
-            prefetch_vector(cells, start + _CELLS_AHEAD, WORD)
+    # Memory delivers more when it is read in several distant places at once.
+    stretch = (last - 1 - first) // _STREAMS if first < last else 0
+    for lead in range(first, first + stretch):
+        for stream in range(_STREAMS):
+            word, bits = lead + stream * stretch, 0
             for bit in range(0, WORD, _LANES):
-                bits |= bits_above(load(cells, start + bit, _LANES), mask, shift, limit) << bit
-        else:
-            for bit in range(cells.size - start):
-                bits |= bits_above(load(cells, start + bit, 1), mask, shift, limit) << bit
+                bits |= (
+                    bits_above(load(cells, word * WORD + bit, _LANES), mask, shift, limit) << bit
+                )
+            marks[word] = bits
+            total += count_bits(bits)
+    for word in range(first + _STREAMS * stretch, last):
+        start, bits = word * WORD, 0
+        for bit in range(WORD if start + WORD <= cells.size else cells.size - start):
+            bits |= bits_above(load(cells, start + bit, 1), mask, shift, limit) << bit
         marks[word] = bits
         total += count_bits(bits)
     totals[chunk] = total
@@ -92,7 +98,7 @@ def collect_marked(
     row = first * WORD // width
     row_end = (row + 1) * width
     for word in range(first, last):
-        if word + _WORDS_AHEAD < last:
+        if word + _WORDS_AHEAD < last and marks[word + _WORDS_AHEAD]:
             coming, ahead = marks[word + _WORDS_AHEAD], (word + _WORDS_AHEAD) * WORD
             for _step in range(3):
                 prefetch(cells, ahead + lowest_bit(coming) if coming else 0)

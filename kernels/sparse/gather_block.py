@@ -2,7 +2,7 @@
 
 from tensorsmith.kernels.compiler import Constant, kernel
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end
+from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end, within
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.vector import add, load, multiply_add, prefetch_vector, store, zeros
@@ -10,6 +10,7 @@ from tensorsmith.kernels.vector import add, load, multiply_add, prefetch_vector,
 # Up to this many lanes, one entry at a time cannot keep the adders busy.
 _NARROW = 4
 _AHEAD = 12
+_NEAR = 16
 
 
 @kernel
@@ -29,10 +30,13 @@ def csr_times_block(
     chunk, chunks, _ = my_share(task)
     row, last = rows_of_chunk(indptr, chunk, chunks)
     x_rows = x.size // width
-    fetch_until = data.size - _AHEAD if fetch_ahead else 0
-    start = indptr[row]
+    start, middle, fetch_until = indptr[row], 0, 0
     while row < last:
         end = checked_end(indptr[row + 1], start, data.size)
+        if fetch_ahead and start < end:
+            # A row that reads beside the last one finds its data cached, or already on its way.
+            previous, middle = middle, indices[(start + end) >> 1]
+            fetch_until = 0 if within(middle - previous + _NEAR, 2 * _NEAR) else data.size - _AHEAD
         left = 0
         while left < width:
             right = left + pass_width(width - left, lanes) - lanes

@@ -5,7 +5,7 @@ which is `indptr[1:]` of the result: once every entry is placed, it holds where 
 """
 
 from tensorsmith.kernels.compiler import kernel
-from tensorsmith.kernels.dense.parts import part_of
+from tensorsmith.kernels.dense.parts import GAP, part_of
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import (
     Indices,
@@ -17,12 +17,15 @@ from tensorsmith.kernels.span import (
     WordsOut,
     checked,
     clear,
+    local_words,
     prefetch,
+    within,
 )
 from tensorsmith.kernels.sparse.partition import even_share, row_of_entry, sum_before
 from tensorsmith.kernels.status import OK
 
-_AHEAD = 16
+_BLOCK = 128
+_NEAR = 1 << 15
 
 
 @kernel
@@ -47,7 +50,7 @@ def total_counts(task: int, ends: NewIndices, cursors: NewIndices, totals: Words
     chunk, chunks, _ = my_share(task)
     first, last = even_share(ends.size, chunk, chunks)
     total = 0
-    for part in range(cursors.size // ends.size + 1):
+    for part in range(cursors.size // (ends.size + GAP) + 1):
         counts = part_of(ends, cursors, part)
         for key in range(first, last):
             total += counts[key]
@@ -62,75 +65,61 @@ def start_cursors(task: int, ends: NewIndicesOut, cursors: NewIndicesOut, totals
     first, last = even_share(ends.size, chunk, chunks)
     place = sum_before(totals, chunk)
     for key in range(first, last):
-        at = key + cursors.size - ends.size
-        while at >= 0:
+        at = key + cursors.size - (ends.size + GAP)
+        while at - key >= GAP:
             cursors[at], place = place, place + cursors[at]
-            at -= ends.size
+            at -= ends.size + GAP
         ends[key], place = place, place + ends[key]
     return OK
 
 
 @kernel
-def place_compressed(
-    task: int,
-    indptr: Indices,
-    keys: Indices,
-    data: Items,
-    ends: NewIndicesOut,
-    cursors: NewIndicesOut,
-    new_indices: NewIndicesOut,
-    new_data: ItemsOut,
-    fetch_ahead: bool,
-) -> int:
-    """Move each entry of a sound CSR matrix to its key's group, with its row as the index."""
-    chunk, chunks, _ = my_share(task)
-    cursor = part_of(ends, cursors, chunks - 1 - chunk)
-    at, last = even_share(keys.size, chunk, chunks)
-    fetch_until = last - 2 * _AHEAD if fetch_ahead else 0
-    row = row_of_entry(indptr, at)
-    while at < last:
-        end = indptr[row + 1] if indptr[row + 1] < last else last
-        while at < end:
-            if at < fetch_until:
-                prefetch(cursor, keys[at + 2 * _AHEAD])
-                coming = cursor[keys[at + _AHEAD]]
-                prefetch(new_indices, coming)
-                prefetch(new_data, coming)
-            key, value = keys[at], data[at]
-            place = cursor[key]
-            cursor[key] = place + 1
-            new_indices[place] = row
-            new_data[place] = value
-            at += 1
-        row += 1
-    return OK
-
-
-@kernel
-def place_coordinates(
+def place_entries(
     task: int,
     others: Indices,
+    is_indptr: bool,
     keys: Indices,
     data: Items,
     ends: NewIndicesOut,
     cursors: NewIndicesOut,
     new_indices: NewIndicesOut,
     new_data: ItemsOut,
-    fetch_ahead: bool,
 ) -> int:
-    """Move each entry to its key's group, with its other coordinate as the index."""
+    """Move each entry to its key's group, with its other coordinate as the index.
+
+    `others` lists that coordinate for each entry, or is a sound `indptr`. A block's places are all
+    found before any is written, which gives their cache lines time to arrive.
+    """
     chunk, chunks, _ = my_share(task)
     cursor = part_of(ends, cursors, chunks - 1 - chunk)
     start, last = even_share(keys.size, chunk, chunks)
-    fetch_until = last - 2 * _AHEAD if fetch_ahead else 0
-    for at in range(start, last):
-        if at < fetch_until:
-            prefetch(cursor, keys[at + 2 * _AHEAD])
-            coming = cursor[keys[at + _AHEAD]]
-            prefetch(new_indices, coming)
-            prefetch(new_data, coming)
-        place = cursor[keys[at]]
-        cursor[keys[at]] = place + 1
-        new_indices[place] = others[at]
-        new_data[place] = data[at]
+    places, rows_begun = local_words(_BLOCK), local_words(_BLOCK)
+    clear(rows_begun)
+    row = row_of_entry(others, start) if is_indptr else 0
+    next_row, fetch_ahead = row + 1, False
+    while start < last:
+        size = _BLOCK if start + _BLOCK < last else last - start
+        for at in range(size):
+            key = keys[start + at]
+            place = places[at] = cursor[key]
+            cursor[key] = place + 1
+            if fetch_ahead:
+                prefetch(new_indices, place)
+                prefetch(new_data, place)
+        # Places that lie close together are cached already, and fetching them only costs time.
+        fetch_ahead = not within(places[size >> 1] - places[0] + _NEAR, 2 * _NEAR)
+        if is_indptr:
+            # Rows only rise, so a running maximum finds each entry's without a branch.
+            while others[next_row] < start + size:
+                rows_begun[others[next_row] - start] = next_row
+                next_row += 1
+            for at in range(size):
+                row = rows_begun[at] if rows_begun[at] > row else row
+                place, value = places[at], data[start + at]
+                new_indices[place], new_data[place] = row, value
+        else:
+            for at in range(size):
+                place, other, value = places[at], others[start + at], data[start + at]
+                new_indices[place], new_data[place] = other, value
+        start += size
     return OK

@@ -1,6 +1,6 @@
 """CSC and COO times a matrix: each entry adds a scaled row of `x` into a row of `y`.
 
-A chunk is one part of the entries and one range of result rows, given by `bounds`. Parts add into
+A chunk is one part of the entries and one range of result rows, cut at `bounds`. Parts add into
 copies of the result, as in `scatter_vector`. Ranges need no copy, but each reads every index.
 """
 
@@ -28,10 +28,11 @@ from tensorsmith.kernels.vector import load, load_strided, multiply_add, store
 @helper
 def _open_rows(y: Any, parts: Any, bounds: Any, width: int, chunk: int) -> tuple[Any, int, int]:
     """A chunk's copy of the result, and the first and number of its rows, which are cleared."""
-    ranges = bounds.size - 1
+    ranges = bounds.size + 1
     sums = part_of(y, parts, chunk // ranges)
-    top = bounds[chunk % ranges]
-    height = bounds[chunk % ranges + 1] - top
+    edge = chunk % ranges
+    top = bounds[edge - 1] if edge else 0
+    height = (bounds[edge] if edge < bounds.size else y.size // width) - top
     clear(window(sums, top * width, height * width))
     return sums, top, height
 
@@ -52,7 +53,7 @@ def csc_times_block(
 ) -> int:
     """One chunk's share of A @ x for `width >= lanes`, checking A on the way."""
     chunk, chunks, _ = my_share(task)
-    ranges, x_rows, y_rows = bounds.size - 1, indptr.size - 1, y.size // width
+    ranges, x_rows, y_rows = bounds.size + 1, indptr.size - 1, y.size // width
     sums, top, height = _open_rows(y, parts, bounds, width, chunk)
     column, last = rows_of_chunk(indptr, chunk // ranges, chunks // ranges)
     start = indptr[column]
@@ -101,7 +102,7 @@ def coo_times_block(
 ) -> int:
     """One chunk's share of A @ x for a C-ordered x and `width >= lanes`, checking A on the way."""
     chunk, chunks, _ = my_share(task)
-    ranges, x_rows, y_rows = bounds.size - 1, x.size // width, y.size // width
+    ranges, x_rows, y_rows = bounds.size + 1, x.size // width, y.size // width
     sums, top, height = _open_rows(y, parts, bounds, width, chunk)
     start, last = even_share(data.size, chunk // ranges, chunks // ranges)
     while start < last:

@@ -4,7 +4,7 @@ from typing import Any
 
 from tensorsmith.kernels.compiler import helper, kernel
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, IndicesOut, ItemsOut, WordsOut, clear, window
+from tensorsmith.kernels.span import Indices, IndicesOut, ItemsOut, WordsOut, choose, clear, window
 from tensorsmith.kernels.sparse.partition import rows_of_chunk
 from tensorsmith.kernels.status import DUPLICATES, OK
 from tensorsmith.kernels.vector import bits_above, count_bits, load
@@ -14,6 +14,7 @@ _LANES = 16
 SPARE_ENTRIES = _LANES
 _DIGIT_BITS = 8
 COUNTERS = 1 << _DIGIT_BITS
+_LONGEST_INSERTED = 8
 _LONGEST_RANKED = 128
 
 
@@ -36,6 +37,23 @@ def _rank_sort(keys: Any, items: Any, old_keys: Any, old_items: Any, ties: Any) 
         place = size - 1 - larger - ties[larger]
         ties[larger] += 1
         keys[place], items[place] = key, old_items[at]
+
+
+@helper
+def _insertion_sort(keys: Any, items: Any) -> None:
+    """Sink each entry by exchanges that never branch, since their outcome is a coin toss."""
+    for end in range(1, keys.size):
+        key, item = keys[end], items[end]
+        while end > 0:
+            end -= 1
+            other_key, other_item = keys[end], items[end]
+            sinks = key < other_key
+            keys[end + 1], items[end + 1] = (
+                choose(sinks, other_key, key),
+                choose(sinks, other_item, item),
+            )
+            key, item = choose(sinks, key, other_key), choose(sinks, item, other_item)
+        keys[0], items[0] = key, item
 
 
 @helper
@@ -95,7 +113,9 @@ def sort_rows(
         keys, items = window(indices, start, size), window(data, start, size)
         if _rises(keys):
             continue
-        if size <= _LONGEST_RANKED:
+        if size <= _LONGEST_INSERTED:
+            _insertion_sort(keys, items)
+        elif size <= _LONGEST_RANKED:
             _rank_sort(keys, items, spare_keys, spare_items, counts)
         else:
             _radix_sort(keys, items, spare_keys, spare_items, counts)

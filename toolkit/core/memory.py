@@ -14,6 +14,7 @@ from tensorsmith.core.checks import Array, DType
 
 # Asking the system costs about 0.1 ms, which would show beside smaller jobs.
 ALWAYS_FITS = 1 << 26
+FEW_ITEMS = ALWAYS_FITS // 16
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
@@ -57,8 +58,6 @@ def allocate(shape: tuple[int, ...], dtype: DType, *, zeroed: bool = False) -> A
 
 def contiguous(array: Array, dtype: DType) -> Array:
     """`array` in C order and in `dtype`, copied only if it must be and the copy fits."""
-    if array.dtype == dtype and array.flags.c_contiguous:
-        return array
-    copy = allocate(array.shape, dtype)
-    np.copyto(copy, array, casting="unsafe")
-    return copy
+    if array.size > FEW_ITEMS and not (array.dtype == dtype and array.flags.c_contiguous):
+        require(array.size * dtype.itemsize, f"a {dtype} copy of an array of shape {array.shape}")
+    return np.ascontiguousarray(array, dtype)

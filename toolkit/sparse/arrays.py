@@ -12,6 +12,7 @@ Shape = tuple[int, int]
 INT32 = np.dtype(np.int32)
 INT64 = np.dtype(np.int64)
 INT32_MAX = 2**31 - 1
+_VALUE_STRIDES = {np.dtype(code): (np.dtype(code).itemsize,) for code in "?bBhHiIqQfdFD"}
 
 
 def index_dtype(*sizes: int) -> DType:
@@ -41,19 +42,21 @@ def index_array(array: Any, name: str) -> Array:
     return indices
 
 
+def are_ready(first: Any, second: Any, data: Any, shape: Shape) -> bool:
+    """Whether `kernel_arrays` can be skipped. This is brief because a small product takes 1 µs."""
+    return (
+        type(first) is type(second) is type(data) is np.ndarray
+        and first.dtype is second.dtype is INT32
+        and first.strides == second.strides == (4,)
+        and data.strides == _VALUE_STRIDES.get(data.dtype)
+        and shape[0] + shape[1] + len(second) <= INT32_MAX
+    )
+
+
 def kernel_arrays(
     first: Any, second: Any, data: Any, names: tuple[str, str], shape: Shape
 ) -> tuple[Array, Array, Array]:
     """Two index arrays of one width and the values, all as kernels take them."""
-    if (
-        type(first) is type(second) is type(data) is np.ndarray
-        and first.ndim == second.ndim == data.ndim == 1
-        and first.dtype is second.dtype is INT32
-        and shape[0] + shape[1] + len(second) <= INT32_MAX
-    ):
-        # The usual case, kept short because a small product takes one microsecond.
-        first, second = np.ascontiguousarray(first), np.ascontiguousarray(second)
-        return first, second, np.ascontiguousarray(data, value_dtype(data.dtype))
     first, second = index_array(first, names[0]), index_array(second, names[1])
     data = stored_array(data, "data")
     narrow = np.can_cast(first.dtype, INT32) and np.can_cast(second.dtype, INT32)

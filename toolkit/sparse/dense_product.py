@@ -3,6 +3,9 @@
 Operands are as `Storage.multiply` describes.
 """
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from tensorsmith.core import memory
@@ -10,7 +13,7 @@ from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.compiler import Kernel
 from tensorsmith.kernels.dense.pack import pack_columns
-from tensorsmith.kernels.dense.parts import add_parts
+from tensorsmith.kernels.dense.parts import add_parts, parts_size
 from tensorsmith.kernels.sparse.gather_block import csr_times_block
 from tensorsmith.kernels.sparse.gather_vector import csr_times_vector
 from tensorsmith.kernels.sparse.partition import ROW_COST
@@ -20,13 +23,16 @@ from tensorsmith.kernels.vector import accumulator_bytes
 from tensorsmith.sparse.arrays import INT64
 
 # Rows of a dense operand larger than this are fetched ahead of their use.
-_CACHED_BYTES = 1 << 22
+_CACHED_BYTES = 1 << 19
 # How much of each row of a Fortran-ordered operand is repacked at a time.
 _PANEL_BYTES = 128
+_SMALL_BYTES = 1 << 17
 _MOST_LANES = 64
 _SAMPLES_PER_RANGE = 128
+_NO_BOUNDS = np.empty(0, INT64)
 
 
+@functools.lru_cache(maxsize=1024)
 def _lanes(width: int, itemsize: int) -> int:
     """The power of two of which two vectors just cover `width`, as far as registers allow."""
     return min(
@@ -34,9 +40,9 @@ def _lanes(width: int, itemsize: int) -> int:
     )
 
 
-def _block_work(entries: int, rows: int, y: Array) -> int:
-    """The cost of a product into `y`, in the units of `threads.GRAIN`."""
-    return (entries + ROW_COST * rows) * (2 + y.shape[1] * y.itemsize // 48)
+def _block_work(entries: int, rows: int, row_bytes: int) -> int:
+    """The cost of a product with several columns, in the units of `threads.GRAIN`."""
+    return (entries + ROW_COST * rows) * (2 + row_bytes // 48)
 
 
 def _pack(x: Array, packed: Array) -> Array:
@@ -54,13 +60,13 @@ def gather_rows(indptr: Array, indices: Array, data: Array, x: Array, y: Array) 
         return _gather_panel(indptr, indices, data, x, y, 0)
 
     # Equal panels, so that all use one compiled kernel; the last may overlap the one before.
-    panels = -(-width * x.itemsize // _PANEL_BYTES)
+    panels = 1 if x.nbytes <= _SMALL_BYTES else -(-width * x.itemsize // _PANEL_BYTES)
     panel = -(-width // panels)
     packed = memory.allocate((rows, panel), x.dtype)
     status = 0
     for left in range(0, width, panel):
         first = min(left, width - panel)
-        _pack(x[:, first : first + panel], packed)
+        _pack(x[:, first : first + panel] if panels > 1 else x, packed)
         status |= _gather_panel(indptr, indices, data, packed, y, first)
     return status
 
@@ -70,7 +76,7 @@ def _gather_panel(
 ) -> int:
     width = x.shape[1]
     lanes = _lanes(width, x.itemsize)
-    task = threads.split(_block_work(len(data), len(y), x))
+    task = threads.split(_block_work(len(data), len(y), width * x.itemsize))
     columns = y.reshape(-1)[first:] if first else y
     return csr_times_block[indices.dtype, data.dtype, lanes](
         task, indptr, indices, data, x, width, columns, y.shape[1], x.nbytes > _CACHED_BYTES, lanes
@@ -80,7 +86,8 @@ def _gather_panel(
 def scatter_columns(indptr: Array, indices: Array, data: Array, x: Array, y: Array) -> int:
     """y = A @ x for CSC arrays."""
     if x.ndim == 1:
-        return _scatter_vector(csc_times_vector, (indptr, indices, data, x), ROW_COST * len(x), y)
+        scatter = csc_times_vector[indices.dtype, y.dtype]
+        return _scatter_vector(scatter, indptr, indices, data, x, y, ROW_COST * len(x))
     is_fortran = not x.flags.c_contiguous
     operands = indptr, indices, data, x.T if is_fortran else x, is_fortran
     return _scatter_block(csc_times_block, operands, indices, len(x), y)
@@ -89,23 +96,34 @@ def scatter_columns(indptr: Array, indices: Array, data: Array, x: Array, y: Arr
 def scatter_entries(rows: Array, columns: Array, data: Array, x: Array, y: Array) -> int:
     """y = A @ x for COO arrays."""
     if x.ndim == 1:
-        return _scatter_vector(coo_times_vector, (rows, columns, data, x), len(data), y)
+        scatter = coo_times_vector[rows.dtype, y.dtype]
+        return _scatter_vector(scatter, rows, columns, data, x, y, len(data))
     if not x.flags.c_contiguous:
         x = _pack(x, memory.allocate(x.shape, x.dtype))
     return _scatter_block(coo_times_block, (rows, columns, data, x), rows, len(y), y)
 
 
-def _scatter_vector(kernel: Kernel, operands: tuple[Array, ...], extra_work: int, y: Array) -> int:
-    nnz = len(operands[2])
-    scatter = kernel[operands[1].dtype, y.dtype]
+def _scatter_vector(
+    scatter: Callable[..., int],
+    first: Array,
+    second: Array,
+    data: Array,
+    x: Array,
+    y: Array,
+    extra_work: int,
+) -> int:
+    team = threads.team_size(len(data) + extra_work)
     # Every part but the first needs a copy of y; this keeps them no larger than the matrix.
-    parts = min(threads.team_size(nnz + extra_work), 1 + nnz // len(y))
-    if parts == 1:
-        return scatter(threads.ALONE, *operands, y, y)
-    copies = np.empty((parts - 1) * len(y), y.dtype)
-    status = scatter(threads.job(parts, parts), *operands, y, copies)
+    if team == 1 or (parts := min(team, 1 + len(data) // len(y))) == 1:
+        return scatter(threads.ALONE, first, second, data, x, y, y)
+    copies = _copies(y, parts)
+    status = scatter(threads.job(parts, parts), first, second, data, x, y, copies)
     add_parts[y.dtype](threads.split(copies.size), y, copies)
     return status
+
+
+def _copies(y: Array, parts: int) -> Array:
+    return np.empty(parts_size(y.size, parts), y.dtype)
 
 
 def _scatter_block(
@@ -113,31 +131,25 @@ def _scatter_block(
 ) -> int:
     height, width = y.shape
     lanes = _lanes(width, y.itemsize)
-    team = threads.team_size(_block_work(len(rows), groups, y) + y.size // 4)
+    scatter = kernel[rows.dtype, y.dtype, lanes]
+    team = threads.team_size(_block_work(len(rows), groups, width * y.itemsize) + y.size // 4)
+    if team == 1:
+        return scatter(threads.ALONE, *operands, width, y, y, _NO_BOUNDS, lanes)
     parts = min(team, 1 + 2 * len(rows) // y.size)
     ranges = team // parts
-    copies = np.empty((parts - 1) * y.size, y.dtype)
-    status = kernel[rows.dtype, y.dtype, lanes](
-        threads.job(team, parts * ranges),
-        *operands,
-        width,
-        y,
-        copies,
-        _row_bounds(rows, height, ranges),
-        lanes,
-    )
+    copies, bounds = _copies(y, parts), _row_bounds(rows, height, ranges)
+    status = scatter(threads.job(team, parts * ranges), *operands, width, y, copies, bounds, lanes)
     if parts > 1:
         add_parts[y.dtype](threads.split(copies.size), y, copies)
     return status
 
 
 def _row_bounds(rows: Array, height: int, ranges: int) -> Array:
-    """Edges of row ranges with about equal work, judged from a sample of the entries' rows."""
+    """The edges between row ranges of about equal work, judged from a sample of the entries' rows."""
     if ranges == 1:
-        return np.array((0, height), INT64)
+        return _NO_BOUNDS
     step = (len(rows) + height) // (_SAMPLES_PER_RANGE * ranges) | 1
     # Clearing a row costs about as much as adding an entry to it.
     sample = np.concatenate((rows[::step], np.arange(0, height, step)), dtype=INT64)
     sample.sort()
-    inner = sample[len(sample) * np.arange(1, ranges) // ranges].tolist()
-    return np.array([0, *(min(max(edge, 0), height) for edge in inner), height], INT64)
+    return np.clip(sample[len(sample) * np.arange(1, ranges) // ranges], 0, height)

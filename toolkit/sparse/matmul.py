@@ -79,15 +79,18 @@ def multiply_dense(
     if not 0 < ndim < 3 or len(x) != inner:
         shapes = (dense.shape, matrix.shape) if dense_first else (matrix.shape, dense.shape)
         raise _mismatch(*shapes)
-    dtype = result_dtype(matrix.data.dtype, x.dtype, requested)
-    if matrix.data.dtype != dtype:
+    dtype = matrix.data.dtype
+    if x.dtype is not dtype or requested is not None:
+        dtype = result_dtype(dtype, x.dtype, requested)
         matrix = matrix.astype(dtype)
-    if ndim == 2 and x.flags.f_contiguous:
-        x = memory.contiguous(x.T, dtype).T
-    else:
-        x = memory.contiguous(x, dtype)
-    shape = (height,) if ndim == 1 else (height, x.shape[1])
+    if x.dtype is not dtype or not x.flags.forc:
+        x = memory.contiguous(x.T, dtype).T if x.flags.fnc else memory.contiguous(x, dtype)
+    if ndim == 1 and out is None and 0 < height <= memory.FEW_ITEMS:
+        y = np.empty(height, dtype)
+        matrix.multiply(x, y, dense_first)
+        return y
 
+    shape = (height,) if ndim == 1 else (height, x.shape[1])
     if out is None:
         y = memory.allocate(shape, dtype)
         _fill(matrix, x, y, dense_first)

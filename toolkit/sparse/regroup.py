@@ -4,7 +4,7 @@ import numpy as np
 
 from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
-from tensorsmith.kernels.compiler import Kernel
+from tensorsmith.kernels.dense.parts import parts_size
 from tensorsmith.kernels.sparse import regroup
 from tensorsmith.kernels.sparse.partition import ROW_COST
 from tensorsmith.kernels.sparse.row_indices import compress_rows
@@ -14,19 +14,16 @@ from tensorsmith.sparse.arrays import INT64, Shape, new_compressed
 
 Compressed = tuple[Array, Array, Array]
 
-# A result larger than this is unlikely to stay in a core's own cache.
-_CACHED_BYTES = 1 << 19
-
 
 def _group(
-    place: Kernel, shape: Shape, others: Array, keys: Array, data: Array
+    shape: Shape, others: Array, is_indptr: bool, keys: Array, data: Array
 ) -> Compressed | None:
     groups, nnz = shape[0], len(data)
     indptr, indices, new_data = new_compressed(shape, nnz, data.dtype)
     index, ends = indptr.dtype, indptr[1:]
     # Each chunk has a cursor for each group; this keeps them no more than the entries.
     parts = min(threads.team_size(2 * nnz), 1 + nnz // (groups + 1))
-    cursors = np.empty((parts - 1) * groups, index)
+    cursors = np.empty(parts_size(groups, parts), index)
     by_entry = threads.job(parts, parts)
     if regroup.count_keys[keys.dtype, index](by_entry, keys, ends, cursors):
         return None
@@ -38,16 +35,15 @@ def _group(
     if team > 1:
         regroup.total_counts[index](by_group, ends, cursors, totals)
     regroup.start_cursors[index](by_group, ends, cursors, totals)
-    fetch_ahead = new_data.nbytes > _CACHED_BYTES
-    place[keys.dtype, data.dtype, index](
-        by_entry, others, keys, data, ends, cursors, indices, new_data, fetch_ahead
+    regroup.place_entries[keys.dtype, data.dtype, index](
+        by_entry, others, is_indptr, keys, data, ends, cursors, indices, new_data
     )
     return indptr, indices, new_data
 
 
 def transpose_rows(shape: Shape, indptr: Array, indices: Array, data: Array) -> Compressed | None:
     """The transpose, of shape `shape`, of a CSR matrix with a sound `indptr`. Duplicates stay."""
-    return _group(regroup.place_compressed, shape, indptr, indices, data)
+    return _group(shape, indptr, True, indices, data)
 
 
 def compress_sorted(shape: Shape, rows: Array, columns: Array, data: Array) -> Compressed | None:
@@ -60,7 +56,7 @@ def compress_sorted(shape: Shape, rows: Array, columns: Array, data: Array) -> C
 
 def compress_unsorted(shape: Shape, rows: Array, columns: Array, data: Array) -> Compressed | None:
     """CSR with sorted rows and duplicates added, from sound coordinates in any order."""
-    arrays = _group(regroup.place_coordinates, shape, columns, rows, data)
+    arrays = _group(shape, columns, False, rows, data)
     if arrays is not None and _sort_finds_duplicates(*arrays):
         return _sum_duplicates(shape, *arrays)
     return arrays

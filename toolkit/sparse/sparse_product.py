@@ -5,8 +5,9 @@ import numpy as np
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType
 from tensorsmith.kernels import threads
+from tensorsmith.kernels.sparse.count_product import WORKSPACE_GAP, count_product
+from tensorsmith.kernels.sparse.fill_product import fill_product
 from tensorsmith.kernels.sparse.relabel import relabel, restore_labels
-from tensorsmith.kernels.sparse.sparse_product import count_product, fill_product
 from tensorsmith.kernels.sparse.validate import check_rows
 from tensorsmith.sparse.arrays import INT64, index_dtype, require_entries
 from tensorsmith.sparse.formats.base import Storage
@@ -90,7 +91,7 @@ def _multiply(a: Csr, b: Csr) -> Csr:
     # Rows differ in cost more than their entries show, so the chunks are many.
     chunks = threads.chunk_count(team, work, per_thread=64)
     task, totals = threads.job(team, chunks), np.empty(chunks, INT64)
-    workspace = memory.allocate((team, width), index, zeroed=True)
+    workspace = memory.allocate((team, width + WORKSPACE_GAP), index, zeroed=True)
     indptr = memory.allocate((height + 1,), index)
     indptr[0] = 0
     count_product[source, index](
@@ -101,7 +102,10 @@ def _multiply(a: Csr, b: Csr) -> Csr:
     index = index_dtype(*shape, nnz)
     require_entries(shape, nnz, nnz * (index.itemsize + dtype.itemsize))
     if index != indptr.dtype:
-        indptr, workspace = indptr.astype(index), memory.allocate((team, width), index, zeroed=True)
+        indptr, workspace = (
+            indptr.astype(index),
+            memory.allocate(workspace.shape, index, zeroed=True),
+        )
     indices, data = np.empty(nnz, index), np.empty(nnz, dtype)
     fill_product[source, dtype, index](
         task, *a.arrays(), *b.arrays(), width, workspace, totals, indptr, indices, data

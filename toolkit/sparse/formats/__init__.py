@@ -14,7 +14,9 @@ from tensorsmith.sparse.formats.foreign import READERS
 
 REGISTRY: dict[str, type[Storage]] = {storage.name: storage for storage in (Coo, Csr, Csc)}
 
-_wrappers: dict[type, Callable[[Any], Storage]] = {}
+WRAPPERS = {name: storage.wrap for name, storage in REGISTRY.items()} | READERS
+
+_wrapper_by_type: dict[type, Callable[[Any], Storage]] = {}
 
 
 def formats() -> tuple[str, ...]:
@@ -33,12 +35,11 @@ def find_format(name: object, *also_allowed: str) -> type[Storage]:
 
 def storage_of(matrix: Any) -> Storage | None:
     """The arrays of a sparse matrix, or None for anything else."""
-    wrap = _wrappers.get(type(matrix))
+    wrap = _wrapper_by_type.get(type(matrix))
     if wrap is None:
         if not scipy.sparse.issparse(matrix):
             return None
-        name = matrix.format
-        if name not in REGISTRY and name not in READERS:
-            raise TypeError(f"the sparse format {name!r} is not supported")
-        wrap = _wrappers[type(matrix)] = REGISTRY[name].wrap if name in REGISTRY else READERS[name]
+        if matrix.format not in WRAPPERS:
+            raise TypeError(f"the sparse format {matrix.format!r} is not supported")
+        wrap = _wrapper_by_type[type(matrix)] = WRAPPERS[matrix.format]
     return wrap(matrix)

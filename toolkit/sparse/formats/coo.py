@@ -15,6 +15,7 @@ from tensorsmith.kernels.status import BROKEN, UNSORTED
 from tensorsmith.sparse import dense_product, regroup
 from tensorsmith.sparse.arrays import (
     Shape,
+    are_ready,
     index_dtype,
     kernel_arrays,
     matrix_shape,
@@ -47,9 +48,9 @@ class Coo(Storage):
         shape = matrix_shape(matrix)
         if len(coords := matrix.coords) != 2:
             raise ValueError(f"the matrix has {len(coords)} coordinate arrays, expected 2")
-        rows, columns, data = kernel_arrays(
-            coords[0], coords[1], matrix.data, ("row", "col"), shape
-        )
+        (rows, columns), data = coords, matrix.data
+        if not are_ready(rows, columns, data, shape):
+            rows, columns, data = kernel_arrays(rows, columns, data, ("row", "col"), shape)
         if not len(rows) == len(columns) == len(data):
             raise ValueError(
                 f"row, col and data must be equally long, but have {len(rows)}, "

@@ -5,7 +5,6 @@ from typing import Any, Self
 import scipy.sparse
 
 from tensorsmith.core.checks import Array, DType
-from tensorsmith.sparse.arrays import matrix_shape
 from tensorsmith.sparse.formats.base import Storage
 from tensorsmith.sparse.formats.csr import Csr
 
@@ -18,12 +17,12 @@ class Csc(Storage):
     name = "csc"
 
     def __init__(self, transposed: Csr) -> None:
-        self.transposed, self.shape, self.data = transposed, transposed.shape[::-1], transposed.data
+        columns, rows = transposed.shape
+        self.transposed, self.shape, self.data = transposed, (rows, columns), transposed.data
 
     @classmethod
     def wrap(cls, matrix: Any) -> Self:
-        shape = matrix_shape(matrix)[::-1]
-        return cls(Csr.from_arrays(shape, matrix.indptr, matrix.indices, matrix.data))
+        return cls(Csr.wrap(matrix, True))
 
     @classmethod
     def convert(cls, source: Storage) -> Self:

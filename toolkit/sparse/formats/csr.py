@@ -13,6 +13,7 @@ from tensorsmith.kernels.sparse.validate import check_compressed
 from tensorsmith.sparse import dense_product, regroup
 from tensorsmith.sparse.arrays import (
     Shape,
+    are_ready,
     kernel_arrays,
     matrix_shape,
     refuse_indices,
@@ -37,13 +38,16 @@ class Csr(Storage):
         self.canonical = canonical
 
     @classmethod
-    def wrap(cls, matrix: Any) -> Self:
-        return cls.from_arrays(matrix_shape(matrix), matrix.indptr, matrix.indices, matrix.data)
-
-    @classmethod
-    def from_arrays(cls, shape: Shape, indptr: Any, indices: Any, data: Any) -> Self:
+    def wrap(cls, matrix: Any, transposed: bool = False) -> Self:
         """Check the lengths and the ends of `indptr`, and drop entries past its end."""
-        indptr, indices, data = kernel_arrays(indptr, indices, data, ("indptr", "indices"), shape)
+        shape = matrix_shape(matrix)
+        if transposed:
+            shape = shape[1], shape[0]
+        indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
+        if not are_ready(indptr, indices, data, shape):
+            indptr, indices, data = kernel_arrays(
+                indptr, indices, data, ("indptr", "indices"), shape
+            )
         if len(indptr) != shape[0] + 1:
             raise ValueError(f"indptr has {len(indptr)} values, expected {shape[0] + 1}")
         if indptr.item(0):
