@@ -1,0 +1,74 @@
+"""The jobs that are raced, their operands and their goals."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+# A product or a dense matrix beyond these is cut to its leading rows, to bound time and memory.
+MOST_PRODUCTS = 50_000_000
+MOST_CELLS = 20_000_000
+
+
+class Job(NamedTuple):
+    """`operands` turns a CSR matrix into the arguments of `matmul` or of `convert`."""
+
+    title: str
+    operation: str
+    operands: Callable[[Any], tuple[Any, Any]]
+    goal_over_scipy: float | None = None
+    goal_over_peers: float | None = None
+
+
+def _dense(a: Any, *shape: int) -> Any:
+    return np.random.default_rng(4).random(shape, a.dtype)
+
+
+def _sparse_pair(a: Any) -> tuple[Any, Any]:
+    """a @ a if square, else the smaller of its two Gram matrices."""
+    height, width = a.shape
+    left, right = (a, a) if height == width else (a, a.T.tocsr())
+    if height > width:
+        left, right = right, left
+    products = np.cumsum(np.diff(right.indptr)[left.indices], dtype=np.int64)
+    rows = np.searchsorted(left.indptr, np.searchsorted(products, MOST_PRODUCTS))
+    return left[:rows] if products[-1] > MOST_PRODUCTS else left, right
+
+
+def _shuffled(a: Any) -> Any:
+    coo, order = a.tocoo(), np.random.default_rng(5).permutation(a.nnz)
+    return sp.coo_array((coo.data[order], (coo.row[order], coo.col[order])), shape=a.shape)
+
+
+def _corner(a: Any) -> Any:
+    rows = a[: int(MOST_CELLS**0.5)]
+    # Copied, since the untouched pages of `toarray` are all one page, which stays in the cache.
+    return rows[:, : MOST_CELLS // rows.shape[0]].toarray().copy()
+
+
+def _columns(count: int, *goals: float) -> Job:
+    return Job(
+        f"CSR @ {count} columns", "matmul", lambda a: (a, _dense(a, a.shape[1], count)), *goals
+    )
+
+
+JOBS = {
+    "vector": Job("CSR @ vector", "matmul", lambda a: (a, _dense(a, a.shape[1])), 1.8, 1.3),
+    "32": _columns(32, 4.5, 1.3),
+    "sparse": Job("CSR @ CSR", "matmul", _sparse_pair, 2.5, 2.0),
+    "to_csc": Job("CSR to CSC", "convert", lambda a: (a, "csc"), 2.0),
+    "from_coo": Job("Shuffled COO to CSR", "convert", lambda a: (_shuffled(a), "csr"), 2.0),
+    "from_dense": Job("Dense to CSR", "convert", lambda a: (_corner(a), "csr"), 18),
+    "csc": Job("CSC @ vector", "matmul", lambda a: (a.tocsc(), _dense(a, a.shape[1])), 1.5),
+    "dense_left": Job(
+        "32 dense rows @ CSR", "matmul", lambda a: (_dense(a, 32, a.shape[0]), a), 1.5
+    ),
+    "3": _columns(3, 1.5),
+    "8": _columns(8, 1.5),
+    "200": _columns(200, 1.5),
+    "coo": Job("COO @ vector", "matmul", lambda a: (a.tocoo(), _dense(a, a.shape[1]))),
+    "fortran": Job(
+        "CSR @ 32 Fortran-ordered columns", "matmul", lambda a: (a, _dense(a, 32, a.shape[1]).T)
+    ),
+}

@@ -1,0 +1,69 @@
+"""Race the sparse kernels against SciPy, MKL and GraphBLAS. Ratios are their time over ours."""
+
+import argparse
+import contextlib
+import statistics
+from collections import defaultdict
+from pathlib import Path
+
+from contenders import installed_peers
+from inputs import DEFAULT_FOLDER, matrices
+from jobs import JOBS
+from race import busy_core, open_track
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=DEFAULT_FOLDER)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--only", nargs="+", default=[], help="parts of matrix names")
+    parser.add_argument("--dtype", choices=["float64", "float32"], default="float64")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--small", action="store_true", help="matrices of 1,000 to 30,000 entries")
+    parser.add_argument("--busy", action="store_true", help="while another process holds a core")
+    return parser.parse_args()
+
+
+def _cells(ratios: dict[str, float], goal: float | None) -> list[str]:
+    if not ratios:
+        return ["", "", ""]
+    worst = min(ratios, key=ratios.__getitem__)
+    mean = statistics.geometric_mean(ratios.values())
+    return [f"{mean:.2f}", str(goal or ""), f"{ratios[worst]:.2f} ({worst})"]
+
+
+def main() -> None:
+    options = _arguments()
+    peers = [] if options.busy or options.small else installed_peers()
+    print(f"{options.dtype}; peers: {', '.join(peers) or 'none'}")
+    over_scipy: dict[str, dict[str, float]] = defaultdict(dict)
+    over_peers: dict[str, dict[str, float]] = defaultdict(dict)
+    load = busy_core() if options.busy else contextlib.nullcontext()
+    with open_track(["tensorsmith", "scipy", *peers]) as track, load:
+        for name, matrix in matrices(options.folder, options.only, options.small):
+            track.load(matrix.astype(options.dtype))
+            for job in options.jobs:
+                rivals = peers if JOBS[job].goal_over_peers else []
+                times = track.race(job, ["tensorsmith", "scipy", *rivals], options.rounds)
+                ours = times.pop("tensorsmith")
+                over_scipy[job][name] = times["scipy"] / ours
+                if rivals:
+                    over_peers[job][name] = min(times[rival] for rival in rivals) / ours
+                ratios = "  ".join(f"{rival} {time / ours:5.2f}" for rival, time in times.items())
+                print(f"{name:26} {JOBS[job].title:32} {ours * 1e3:9.3f} ms  {ratios}", flush=True)
+
+    headers = "Job", "Over SciPy", "Goal", "Lowest", "Over the faster peer", "Goal", "Lowest"
+    table = Table(*headers, box=box.MARKDOWN)
+    for job in options.jobs:
+        scipy_cells = _cells(over_scipy[job], JOBS[job].goal_over_scipy)
+        table.add_row(
+            JOBS[job].title, *scipy_cells, *_cells(over_peers[job], JOBS[job].goal_over_peers)
+        )
+    Console(width=200).print(table)
+
+
+if __name__ == "__main__":
+    main()
