@@ -71,15 +71,23 @@ def _clone(function: Any, signature: Any) -> FunctionType:
     return clone
 
 
+def _open_cache(function: Any) -> Any:
+    try:
+        return FunctionCache(function)
+    except RuntimeError:  # no cache folder is writable
+        return None
+
+
+def can_cache() -> bool:
+    """Whether compiled kernels outlast this process."""
+    return _open_cache(can_cache) is not None
+
+
 def _compile(function: Any, signature: Any, *, callable_from_c: bool = False) -> Any:
     """Numba's compile result, from the disk cache where there is a usable one."""
     clone, context = _clone(function, signature), cpu_target.target_context
     with compile_lock, global_compiler_lock:
-        try:
-            cache = FunctionCache(clone)
-        except RuntimeError:  # no cache folder is writable
-            cache = None
-        if cache is not None:
+        if (cache := _open_cache(clone)) is not None:
             # The public `load_overload` first imports all that compiling needs, which doubles
             # the start-up time of a script. Running needs only the runtime's symbols.
             rtsys.initialize(context)

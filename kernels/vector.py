@@ -245,7 +245,7 @@ def _collect(context: Any, builder: Any, dtype: Any, span: Any, places: list[Any
 
 @primitive
 def gather(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
-    """`span[indices[at : at + lanes]]` as a vector. A bad index ends the caller as `checked` does."""
+    """`span[indices[at : at + lanes]]` as a vector, with the indices `checked`."""
     vector, places = (Vector(each.dtype, lanes.literal_value) for each in (span, indices))
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -12,6 +12,7 @@ from tensorsmith.kernels.span import (
     Values,
     Words,
     WordsOut,
+    local_words,
     prefetch,
 )
 from tensorsmith.kernels.sparse.partition import even_share, sum_before
@@ -21,7 +22,7 @@ from tensorsmith.kernels.vector import bits_above, count_bits, load, lowest_bit
 WORD = 64
 _LANES = 32
 _STREAMS = 4
-_WORDS_AHEAD = 32
+_BATCH = 256
 
 
 @kernel
@@ -97,21 +98,24 @@ def collect_marked(
     place = sum_before(totals, chunk)
     row = first * WORD // width
     row_end = (row + 1) * width
-    for word in range(first, last):
-        if word + _WORDS_AHEAD < last and marks[word + _WORDS_AHEAD]:
-            coming, ahead = marks[word + _WORDS_AHEAD], (word + _WORDS_AHEAD) * WORD
-            for _step in range(3):
-                prefetch(cells, ahead + lowest_bit(coming) if coming else 0)
-                coming &= coming - 1
-        bits = marks[word]
-        while bits:
-            cell = word * WORD + lowest_bit(bits)
+    found, word = local_words(_BATCH), first
+    while word < last:
+        # A batch of cells is found and asked for before any is read.
+        count = 0
+        while word < last and count <= _BATCH - WORD:
+            bits = marks[word]
+            while bits:
+                cell = found[count] = word * WORD + lowest_bit(bits)
+                prefetch(cells, cell)
+                count, bits = count + 1, bits & (bits - 1)
+            word += 1
+        for each in range(count):
+            cell = found[each]
             while cell >= row_end:
                 row, row_end = row + 1, row_end + width
                 indptr[row] = place
             indices[place], data[place] = cell - row_end + width, cells[cell]
             place += 1
-            bits &= bits - 1
     while row_end <= last * WORD and row_end <= cells.size:
         row, row_end = row + 1, row_end + width
         indptr[row] = place

@@ -50,7 +50,7 @@ def dense_array(value: object, name: str) -> Array:
     array = np.asarray(value)
     if array.dtype.kind not in "biufc":
         raise TypeError(
-            f"{name} is a {type(value).__name__} of dtype {array.dtype}, expected an array of numbers"
+            f"{name} is a {type(value).__name__} of dtype {array.dtype}, expected numbers"
         )
     return array
 

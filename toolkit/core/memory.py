@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.text import format_bytes
 
 # Asking the system costs about 0.1 ms, which would show beside smaller jobs.
 ALWAYS_FITS = 1 << 26
@@ -32,12 +33,6 @@ def available_bytes() -> int:
         limit = int((_CONTROL_GROUP / "memory.max").read_text())
         free = min(free, max(0, limit - psutil.Process().memory_info().rss))
     return free
-
-
-def format_bytes(count: float) -> str:
-    from rich.filesize import decimal
-
-    return decimal(int(count))
 
 
 def require(nbytes: int, purpose: str) -> None:

@@ -145,7 +145,7 @@ def _scatter_block(
 
 
 def _row_bounds(rows: Array, height: int, ranges: int) -> Array:
-    """The edges between row ranges of about equal work, judged from a sample of the entries' rows."""
+    """The edges between row ranges of about equal work, judged from a sample of the entries."""
     if ranges == 1:
         return _NO_BOUNDS
     step = (len(rows) + height) // (_SAMPLES_PER_RANGE * ranges) | 1

@@ -1,0 +1,5 @@
+"""`python -m tensorsmith`."""
+
+from tensorsmith.cli import main
+
+raise SystemExit(main())

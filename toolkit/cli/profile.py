@@ -1,0 +1,72 @@
+"""Time each sparse format on a matrix, beside SciPy, and say which to use."""
+
+import argparse
+from pathlib import Path
+
+from tensorsmith.cli.errors import REFUSALS, complain
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="Matrix Market (also .gz or .bz2), .npz or .npy; by default a generated matrix",
+    )
+    parser.add_argument(
+        "--columns",
+        type=int,
+        default=32,
+        metavar="K",
+        help="width of the dense operand (default 32)",
+    )
+    parser.add_argument("--threads", type=int, metavar="N", help="default: every available core")
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help="also save the report as .json, .csv or .html"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    # Imported here, so that --help and usage errors do not wait for Numba.
+    from rich.console import Console
+
+    from tensorsmith.cli.sample import sample_matrix
+    from tensorsmith.core.checks import whole_number
+    from tensorsmith.core.threads import get_num_threads, set_num_threads
+    from tensorsmith.kernels.threads import MAX_THREADS
+    from tensorsmith.profiling.config import BenchmarkConfig
+    from tensorsmith.profiling.profiler import SparseProfiler
+    from tensorsmith.profiling.report import writer_for
+    from tensorsmith.sparse.read import read
+
+    whole_number(options.columns, "--columns", 1)
+    if options.threads is not None:
+        set_num_threads(whole_number(options.threads, "--threads", 1, MAX_THREADS))
+    get_num_threads()
+    if options.output is not None:
+        writer_for(options.output)
+        if not options.output.parent.is_dir():
+            raise ValueError(f"{options.output}: the folder {options.output.parent} does not exist")
+
+    config = BenchmarkConfig(warmup_iterations=1, measured_iterations=7, max_iteration_time=600)
+    profiler, status = SparseProfiler(config), 0
+    for file in options.files or [None]:
+        matrix = None
+        try:
+            matrix = sample_matrix() if file is None else read(file)
+            name = "a generated mesh" if file is None else file
+            profiler.profile_format_comparison(
+                matrix, columns=options.columns, name=name, progress=True
+            )
+        except REFUSALS as error:
+            # `read` names the file itself.
+            complain(error, None if matrix is None and isinstance(error, ValueError) else file)
+            status = 1
+    if profiler.measurements:
+        report = profiler.report()
+        try:
+            if options.output is not None:
+                report.save(options.output)
+        finally:
+            Console().print(report)
+    return status

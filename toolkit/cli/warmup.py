@@ -1,0 +1,57 @@
+"""Compile the common kernels into the disk cache, so that no later call waits for them."""
+
+import argparse
+import time
+from typing import Any
+
+_WIDTHS = 2, 4, 8, 16, 32, 64, 128
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """There are no options."""
+
+
+def _exercise(matrix: Any) -> None:
+    import numpy as np
+
+    from tensorsmith.sparse.convert import convert
+    from tensorsmith.sparse.formats import formats
+    from tensorsmith.sparse.matmul import matmul
+
+    x = np.ones(matrix.shape[0], matrix.dtype)
+    for name in formats():
+        converted = convert(matrix, name)
+        matmul(converted, x)
+        matmul(x, converted)
+        convert(converted, "csr")
+    convert(matrix.tocoo(), "csr")
+    convert(matrix.tocoo(), "csc")
+    convert(convert(matrix[:100], "dense"), "csr")
+    matmul(matrix, matrix)
+    for width in _WIDTHS:
+        block = np.ones((width, len(x)), matrix.dtype)
+        matmul(matrix, block.T)
+        matmul(block, matrix)
+
+
+def run(options: argparse.Namespace) -> int:
+    from rich.console import Console
+    from rich.progress import track
+
+    from tensorsmith.cli.sample import sample_matrix
+    from tensorsmith.core.timing import bandwidth
+    from tensorsmith.kernels.compiler import can_cache
+
+    if not can_cache():
+        raise ValueError("no cache folder is writable: set NUMBA_CACHE_DIR to one that is")
+    start, console = time.perf_counter(), Console(stderr=True)
+    kinds = [("float64", "int32"), ("float64", "int64"), ("float32", "int32")]
+    for values, index in track(
+        kinds, "Compiling", console=console, transient=True, disable=not console.is_terminal
+    ):
+        matrix = sample_matrix().astype(values)
+        matrix.indptr, matrix.indices = matrix.indptr.astype(index), matrix.indices.astype(index)
+        _exercise(matrix)
+    bandwidth()
+    print(f"The float64 and float32 kernels are ready ({time.perf_counter() - start:.0f} s).")
+    return 0

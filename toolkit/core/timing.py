@@ -1,0 +1,89 @@
+"""Timing a call, the memory it takes, and the machine's limits."""
+
+import functools
+import gc
+import math
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.kernels import threads
+from tensorsmith.kernels.dense.bandwidth import STEP, sum_words
+
+Call = Callable[[], object]
+
+# Shorter calls are timed in batches of about this long, so that the clock does not show.
+_BATCH_SECONDS = 1e-3
+# Larger than any processor's caches.
+_BANDWIDTH_BYTES = 1 << 29
+
+
+def sample_seconds(
+    call: Call,
+    warmups: int = 1,
+    collect_garbage: bool = False,
+    batch_seconds: float = _BATCH_SECONDS,
+) -> Iterator[float]:
+    """Yield the time of one call, again and again. At least one untimed call compiles first."""
+    for _ in range(max(1, warmups)):
+        call()
+    batch, settled = 1, False
+    while True:
+        if collect_garbage:
+            gc.collect()
+        start = time.perf_counter()
+        for _ in range(batch):
+            call()
+        elapsed = time.perf_counter() - start
+        if settled or elapsed >= batch_seconds / 2:
+            settled = True
+            yield elapsed / batch
+        else:
+            batch = math.ceil(batch * batch_seconds / max(elapsed, 1e-7))
+
+
+class MemoryUse(NamedTuple):
+    before: int
+    after: int
+    peak: int
+
+
+def memory_use(call: Call) -> MemoryUse:
+    """The process's size before a call, plus what the call keeps and what it holds at most.
+
+    Kernels allocate nothing, so tracing NumPy's allocations sees their workspaces too.
+    """
+    import psutil
+
+    before = psutil.Process().memory_info().rss
+    was_tracing = tracemalloc.is_tracing()
+    tracemalloc.start()
+    try:
+        tracemalloc.reset_peak()
+        start, _ = tracemalloc.get_traced_memory()
+        result = call()
+        end, peak = tracemalloc.get_traced_memory()
+        del result
+    finally:
+        if not was_tracing:
+            tracemalloc.stop()
+    return MemoryUse(before, before + end - start, before + peak - start)
+
+
+def bandwidth() -> float:
+    """Bytes a second that our threads can read from main memory, measured once for each count."""
+    return _measure_bandwidth(threads.get_num_threads())
+
+
+@functools.cache
+def _measure_bandwidth(team: int) -> float:
+    chunks = 4 * team
+    nbytes = min(_BANDWIDTH_BYTES, memory.available_bytes() // 4)
+    words = np.ones(max(1, nbytes // (8 * STEP * chunks)) * STEP * chunks, np.int64)
+    totals = np.empty(chunks, np.int64)
+    samples = sample_seconds(lambda: sum_words[()](threads.job(team, chunks), words, totals))
+    return words.nbytes / min(next(samples) for _ in range(5))

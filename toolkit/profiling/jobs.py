@@ -1,0 +1,178 @@
+"""What the profiler runs: each job's call, SciPy's counterpart, and the work that it does."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array, DType, value_dtype
+from tensorsmith.core.timing import Call
+from tensorsmith.sparse.convert import convert, to_sparse
+from tensorsmith.sparse.formats import formats, storage_of
+from tensorsmith.sparse.formats.coo import Coo
+from tensorsmith.sparse.matmul import matmul
+
+VECTOR_JOB = "A @ x"
+# SciPy takes seconds for each call beyond this, and a comparison makes many.
+MOST_PRODUCTS = 250_000_000
+
+
+class Calls(NamedTuple):
+    ours: Call
+    scipy: Call
+    operands: tuple[Any, ...]
+    flops: Callable[[], int] | None = None
+
+
+class Job(NamedTuple):
+    """`prepare` makes the operands, so that only one job's are held at a time."""
+
+    family: str
+    operation: str
+    title: str
+    format: str
+    prepare: Callable[[], Calls]
+
+
+def nbytes(operand: Any) -> int:
+    storage = storage_of(operand)
+    return np.asarray(operand).nbytes if storage is None else storage.nbytes
+
+
+def _format_name(operand: Any) -> str:
+    return "dense" if storage_of(operand) is None else str(operand.format)
+
+
+def _for_scipy(operand: Any) -> Any:
+    """The operand as SciPy takes it, checked, since SciPy would crash on a bad index."""
+    if (storage := storage_of(operand)) is None:
+        dense = np.asarray(operand)
+        return dense.astype(value_dtype(dense.dtype), copy=False)
+    storage.check()
+    return storage.export()
+
+
+def _conversion_calls(source: Any, name: str) -> Calls:
+    theirs = _for_scipy(source)
+    if scipy.sparse.issparse(theirs):
+        build = getattr(type(theirs), f"to{name}")
+    else:
+        build = getattr(scipy.sparse, f"{name}_array")
+    return Calls(
+        functools.partial(convert, source, name), functools.partial(build, theirs), (source,)
+    )
+
+
+def conversions(matrix: Any) -> Iterator[Job]:
+    """Into every format. The matrix's own is reached from another, since staying costs nothing."""
+    own = _format_name(matrix)
+    for name in formats():
+        origin = own if name != own else "csr" if own == "coo" else "coo"
+
+        def prepare(name: str = name, origin: str = origin) -> Calls:
+            return _conversion_calls(matrix if origin == own else convert(matrix, origin), name)
+
+        operation = f"format_conversion_to_{name}"
+        yield Job("format_conversion", operation, f"from {origin} to", name, prepare)
+
+
+def thresholding(dense: Array, threshold: float) -> Job:
+    def prepare() -> Calls:
+        theirs = _for_scipy(dense)
+
+        def with_scipy() -> Any:
+            kept = np.where(np.abs(theirs) <= threshold, False, theirs) if threshold else theirs
+            return scipy.sparse.csr_array(kept)
+
+        return Calls(functools.partial(to_sparse, dense, threshold=threshold), with_scipy, (dense,))
+
+    operation = f"dense_to_sparse_threshold_{threshold}"
+    return Job("dense_to_sparse", operation, f"keep above {threshold}", "csr", prepare)
+
+
+def _multiply_adds(left: Any, right: Any) -> int:
+    a, b = storage_of(left), storage_of(right)
+    if a is None or b is None:
+        sparse, dense, inner = (a, right, 0) if b is None else (b, left, -1)
+        assert sparse is not None
+        return sparse.nnz * int(np.size(dense)) // max(1, int(np.shape(dense)[inner]))
+    first, second = (m if isinstance(m, Coo) else Coo.convert(m) for m in (a, b))
+    (inner_a, in_a), (inner_b, in_b) = (
+        np.unique(indices, return_counts=True) for indices in (first.columns, second.rows)
+    )
+    _, at_a, at_b = np.intersect1d(inner_a, inner_b, assume_unique=True, return_indices=True)
+    return int(in_a[at_a] @ in_b[at_b])
+
+
+def _product_calls(left: Any, right: Any) -> Calls:
+    theirs = functools.partial(operator.matmul, _for_scipy(left), _for_scipy(right))
+    ours = functools.partial(matmul, left, right)
+    return Calls(ours, theirs, (left, right), lambda: 2 * _multiply_adds(left, right))
+
+
+def _product_job(
+    names: tuple[str, str], title: str, label: str, prepare: Callable[[], Calls]
+) -> Job:
+    operation = f"sparse_matmul_{names[0].capitalize()}x{names[1].capitalize()}"
+    return Job("sparse_matmul", operation, title, label, prepare)
+
+
+def product(left: Any, right: Any) -> Job:
+    names = _format_name(left), _format_name(right)
+    return _product_job(names, "A @ B", " @ ".join(names), lambda: _product_calls(left, right))
+
+
+def _dense_operand(shape: tuple[int, ...], dtype: DType, result_items: int) -> Array:
+    memory.require(
+        (int(np.prod(shape, dtype=object)) + result_items) * dtype.itemsize, "this product"
+    )
+    return np.resize(np.arange(1, 8).astype(dtype), shape)
+
+
+def dense_products(matrix: Any, columns: int) -> Iterator[Job]:
+    """A vector on each side and a block of columns, in every format."""
+    height, width = matrix.shape
+    shapes = {VECTOR_JOB: (False, (width,), height), "x @ A": (True, (height,), width)}
+    if columns > 1:
+        shapes[f"A @ {columns} columns"] = False, (width, columns), height * columns
+    for title, plan in shapes.items():
+        for name in formats():
+
+            def prepare(name: str = name, plan: tuple[bool, tuple[int, ...], int] = plan) -> Calls:
+                dense_first, shape, result_items = plan
+                a = convert(matrix, name)
+                x = _dense_operand(shape, a.dtype, result_items)
+                return _product_calls(x, a) if dense_first else _product_calls(a, x)
+
+            yield _product_job(
+                ("dense", name) if plan[0] else (name, "dense"), title, name, prepare
+            )
+
+
+def sparse_square(matrix: Any) -> Job:
+    """A @ A, or the smaller Gram matrix. Only in CSR: the other formats convert to it."""
+    height, width = matrix.shape
+
+    def prepare() -> Calls:
+        left = right = convert(matrix, "csr")
+        if height < width:
+            right = convert(left.T, "csr")
+        elif height > width:
+            left = convert(right.T, "csr")
+        products, side = _multiply_adds(left, right), min(height, width)
+        # SciPy's workspace and the result's indptr take about three words for each row.
+        entry_bytes = left.dtype.itemsize + (4 if products < 2**31 else 8)
+        memory.require(min(products, side**2) * entry_bytes + 24 * side, "at most, this product")
+        if products > MOST_PRODUCTS:
+            raise memory.TooLargeError(
+                f"its {products:,} multiplications are over the limit of {MOST_PRODUCTS:,} for "
+                "a comparison; benchmark_sparse_matmul has none"
+            )
+        return _product_calls(left, right)._replace(flops=lambda: 2 * products)
+
+    title = "A @ A" if height == width else "A @ A.T" if height < width else "A.T @ A"
+    return _product_job(("csr", "csr"), title, "csr", prepare)

@@ -1,0 +1,243 @@
+"""`SparseProfiler`: runs jobs and keeps their records."""
+
+import contextlib
+import copy
+import dataclasses
+import itertools
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from tensorsmith.core import timing
+from tensorsmith.core.checks import PathLike, whole_number
+from tensorsmith.core.memory import TooLargeError
+from tensorsmith.core.text import printable
+from tensorsmith.kernels import threads
+from tensorsmith.profiling import jobs
+from tensorsmith.profiling.config import BenchmarkConfig
+from tensorsmith.profiling.describe import describe_machine, describe_matrix
+from tensorsmith.profiling.measurement import (
+    Machine,
+    MatrixSummary,
+    PerformanceMeasurement,
+    Skipped,
+)
+from tensorsmith.profiling.report import Report, load_report
+from tensorsmith.sparse.convert import dense_matrix
+from tensorsmith.sparse.formats import storage_of
+from tensorsmith.sparse.threshold import check_threshold, keep_above
+
+
+class SparseProfiler:
+    """Times tensorsmith's conversions and products beside SciPy's.
+
+    Each `benchmark_*` and `profile_*` call returns its new records and appends them to
+    `measurements`; after an error it has stored nothing. `operation_counters` counts the timed
+    records of each family. `name` is what the report calls the matrix.
+
+    >>> import numpy as np
+    >>> profiler = SparseProfiler(BenchmarkConfig.fast())
+    >>> profiler.benchmark_dense_to_sparse(np.eye(50), 0.5)[0].operation
+    'dense_to_sparse_threshold_0.5'
+    """
+
+    def __init__(self, config: BenchmarkConfig | None = None) -> None:
+        if config is not None and not isinstance(config, BenchmarkConfig):
+            raise TypeError(f"config is {config!r}, expected a BenchmarkConfig")
+        self.config = BenchmarkConfig() if config is None else config
+        self.measurements: list[PerformanceMeasurement] = []
+        self.operation_counters: dict[str, int] = {}
+        self._matrices: dict[str, MatrixSummary] = {}
+        self._skipped: list[Skipped] = []
+        self._machine: Machine | None = None
+
+    def benchmark_format_conversion(
+        self, dense: Any, *, name: str | None = None
+    ) -> list[PerformanceMeasurement]:
+        """Time the conversion of a dense (or sparse) matrix to every format."""
+        matrix, summary = self._describe(dense, name)
+        return self._run(list(jobs.conversions(matrix)), summary, may_skip=True)
+
+    def benchmark_sparse_matmul(
+        self, lhs: Any, rhs: Any, *, name: str | None = None
+    ) -> list[PerformanceMeasurement]:
+        """Time `matmul(lhs, rhs)` on the operands as they are."""
+        sparse = rhs if storage_of(lhs) is None else lhs
+        if storage_of(sparse) is None:
+            raise TypeError(
+                f"one operand must be sparse, but got {type(lhs).__name__} and {type(rhs).__name__}"
+            )
+        return self._run([jobs.product(lhs, rhs)], self._describe(sparse, name)[1])
+
+    def benchmark_dense_to_sparse(
+        self, dense: Any, sparsity_threshold: float, *, name: str | None = None
+    ) -> list[PerformanceMeasurement]:
+        """Time `to_sparse(dense, threshold=sparsity_threshold)`."""
+        check_threshold(sparsity_threshold)
+        matrix, summary = self._describe(dense_matrix(dense, "dense"), name)
+        return self._run([jobs.thresholding(matrix, sparsity_threshold)], summary)
+
+    def profile_format_comparison(
+        self,
+        dense_or_sparse: Any,
+        *,
+        columns: int = 32,
+        name: str | None = None,
+        progress: bool = False,
+    ) -> list[PerformanceMeasurement]:
+        """Time the conversion to every format and the products in each, then count the sparsity.
+
+        The products are with a vector on each side, with `columns` dense columns, and with the
+        matrix itself. One that would not fit in memory is skipped, and the report says why.
+        """
+        columns = whole_number(columns, "columns", 1)
+        matrix, summary = self._describe(dense_or_sparse, name)
+        planned = [
+            *jobs.conversions(matrix),
+            *jobs.dense_products(matrix, columns),
+            jobs.sparse_square(matrix),
+        ]
+        records = self._run(planned, summary, may_skip=True, progress=progress)
+        cells = summary.rows * summary.columns
+        analysis = PerformanceMeasurement("sparsity_analysis", labels={"matrix": summary.name})
+        analysis.add_metric("sparsity_ratio", max(0, 1 - summary.entries / cells) if cells else 0)
+        self.measurements.append(analysis)
+        return [*records, analysis]
+
+    def measurement_count(self) -> int:
+        """Return the number of records."""
+        return len(self.measurements)
+
+    def get_measurements_for_operation(self, operation: str) -> list[PerformanceMeasurement]:
+        """Return the records whose operation contains this text, in order. Case matters."""
+        if not isinstance(operation, str):
+            raise TypeError(f"operation is {operation!r}, expected a str")
+        return [record for record in self.measurements if operation in record.operation]
+
+    def clear_measurements(self) -> None:
+        """Forget every record and counter, and keep the config."""
+        for kept in (self.measurements, self.operation_counters, self._matrices, self._skipped):
+            kept.clear()
+
+    def report(self) -> Report:
+        """Return the records so far as a report, which prints, plots and saves."""
+        return Report(
+            self._machine or describe_machine(),
+            list(self._matrices.values()),
+            copy.deepcopy(self.measurements),
+            list(self._skipped),
+        )
+
+    @staticmethod
+    def load_report(path: PathLike) -> Report:
+        """Return a report that this or an earlier release saved as `.json`."""
+        return load_report(path)
+
+    def _describe(self, matrix: Any, name: str | None) -> tuple[Any, MatrixSummary]:
+        if name is not None and not isinstance(name, str):
+            raise TypeError(f"name is {name!r}, expected a str")
+        if (storage := storage_of(matrix)) is None:
+            matrix = dense_matrix(matrix, "the matrix")
+            storage = keep_above(matrix, 0)
+        first = summary = describe_matrix(storage, name)
+        # Different matrices never share a name, which is all that ties a record to its matrix.
+        for number in itertools.count(2):
+            if self._matrices.get(summary.name, summary) == summary:
+                break
+            summary = dataclasses.replace(first, name=f"{first.name} ({number})")
+        return matrix, summary
+
+    def _run(
+        self,
+        planned: Sequence[jobs.Job],
+        summary: MatrixSummary,
+        may_skip: bool = False,
+        progress: bool = False,
+    ) -> list[PerformanceMeasurement]:
+        done, skipped = [], []
+        with _progress_bar(len(planned), progress) as announce:
+            for job in planned:
+                announce(f"{summary.name}: {job.title} ({job.format})")
+                try:
+                    done.append((job, self._measure(job, summary.name)))
+                except (TooLargeError, MemoryError) as error:
+                    if not may_skip:
+                        raise
+                    skipped.append(
+                        Skipped(summary.name, job.title, job.format, str(error) or "out of memory")
+                    )
+        self._machine = describe_machine()
+        self._matrices[summary.name] = summary
+        self._skipped += [entry for entry in skipped if entry not in self._skipped]
+        for job, record in done:
+            self.measurements.append(record)
+            self.operation_counters[job.family] = self.operation_counters.get(job.family, 0) + 1
+        return [record for _, record in done]
+
+    def _samples(self, call: timing.Call) -> list[float]:
+        """The configured number of samples, or fewer if the last was over the time limit."""
+        config, samples = self.config, []
+        for seconds in timing.sample_seconds(
+            call, config.warmup_iterations, config.gc_between_iterations
+        ):
+            samples.append(seconds)
+            if len(samples) == config.measured_iterations or seconds > config.max_iteration_time:
+                break
+        return samples
+
+    def _measure(self, job: jobs.Job, matrix_name: str) -> PerformanceMeasurement:
+        calls = job.prepare()
+        result_bytes = jobs.nbytes(calls.ours())
+        samples = self._samples(calls.ours)
+        if samples[-1] > self.config.max_iteration_time:
+            raise ValueError(
+                f"{job.operation} took {samples[-1]:.3g} s, "
+                f"but max_iteration_time is {self.config.max_iteration_time} s"
+            )
+        labels = {"matrix": matrix_name, "job": job.title, "format": job.format}
+        record = PerformanceMeasurement(
+            job.operation, duration=statistics.fmean(samples), samples=samples, labels=labels
+        )
+        if self.config.collect_memory:
+            record.memory_before, record.memory_after, record.peak_memory = timing.memory_use(
+                calls.ours
+            )
+
+        median, scipy_median = (
+            statistics.median(samples),
+            statistics.median(self._samples(calls.scipy)),
+        )
+        moved = result_bytes + sum(map(jobs.nbytes, calls.operands))
+        metrics = {
+            "median_time_ms": 1e3 * median,
+            "min_time_ms": 1e3 * min(samples),
+            "max_time_ms": 1e3 * max(samples),
+            "std_dev_ms": 1e3 * statistics.pstdev(samples),
+            "scipy_time_ms": 1e3 * scipy_median,
+            "speedup_over_scipy": scipy_median / median,
+            "bytes": moved,
+            "result_bytes": result_bytes,
+            "bandwidth_share": moved / median / timing.bandwidth(),
+            "threads": threads.get_num_threads(),
+        }
+        if calls.flops is not None:
+            metrics["flops"] = calls.flops()
+            metrics["gflops"] = metrics["flops"] / median / 1e9
+        for key, value in metrics.items():
+            record.add_metric(key, value)
+        return record
+
+
+@contextlib.contextmanager
+def _progress_bar(steps: int, wanted: bool) -> Iterator[Callable[[str], None]]:
+    console = Console(stderr=True)
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    shown = wanted and (console.is_terminal or console.is_jupyter)
+    # Redrawn only between jobs: a refresh thread would disturb the timings.
+    bar = Progress(*columns, console=console, auto_refresh=False, transient=True, disable=not shown)
+    task = bar.add_task("", total=steps)
+    with bar if shown else contextlib.nullcontext():
+        yield lambda step: bar.update(task, description=printable(step), advance=1, refresh=True)

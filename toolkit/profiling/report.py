@@ -1,0 +1,89 @@
+"""A profiler's report: shown in a terminal or a notebook, plotted, saved and loaded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from tensorsmith.core import files
+from tensorsmith.core.checks import PathLike, as_path
+from tensorsmith.core.text import plain, printable, table
+from tensorsmith.profiling import exports, stored
+from tensorsmith.profiling.measurement import (
+    Machine,
+    MatrixSummary,
+    PerformanceMeasurement,
+    Skipped,
+)
+from tensorsmith.profiling.sections import HEADERS, Section, machine_line, sections
+
+
+@dataclass(repr=False)
+class Report:
+    """What a `SparseProfiler` has measured, and on what."""
+
+    machine: Machine
+    matrices: list[MatrixSummary]
+    measurements: list[PerformanceMeasurement]
+    skipped: list[Skipped]
+
+    @property
+    def best_formats(self) -> dict[str, str]:
+        """The format to use, by the name of each matrix whose formats were compared."""
+        return {part.title: part.best_format for part in self._sections() if part.best_format}
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.json` (which `SparseProfiler.load_report` opens), `.csv` or `.html` file."""
+        target = as_path(path)
+        files.write_text(target, writer_for(target)(self))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each job's time beside SciPy's with Matplotlib, and return the axes."""
+        return exports.plot_times(self._sections(), ax)
+
+    def _sections(self) -> list[Section]:
+        return sections(self.matrices, self.measurements, self.skipped)
+
+    def __rich__(self) -> RenderableType:
+        parts: list[RenderableType] = [Text(printable(machine_line(self.machine)), "dim")]
+        for section in self._sections():
+            parts += [
+                "",
+                Text(printable(section.title), "bold"),
+                Text(printable(section.facts)),
+                "",
+            ]
+            parts += [table(HEADERS, (row.cells for row in section.rows), text_columns=2), ""]
+            parts += [Text(printable(line), "yellow") for line in section.skipped]
+            parts += [Text(printable(line), "bold green") for line in section.advice]
+        return Group(*parts) if len(parts) > 1 else Group(*parts, "No measurements.")
+
+    def __repr__(self) -> str:
+        return plain(self).rstrip()
+
+    def _repr_html_(self) -> str:
+        return exports.html(self.machine, self._sections(), whole_page=False)
+
+
+_WRITERS: dict[str, Callable[[Report], str]] = {
+    ".json": stored.encode,
+    ".csv": lambda report: exports.csv_text(report.measurements, report.skipped),
+    ".html": lambda report: exports.html(report.machine, report._sections(), whole_page=True),
+}
+
+
+def writer_for(path: Path) -> Callable[[Report], str]:
+    if (writer := _WRITERS.get(path.suffix.lower())) is None:
+        raise ValueError(f"{path}: a report's suffix must be one of {', '.join(_WRITERS)}")
+    return writer
+
+
+def load_report(path: PathLike) -> Report:
+    source = as_path(path)
+    try:
+        return stored.decode(Report, source.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
