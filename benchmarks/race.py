@@ -70,7 +70,7 @@ class Track:
         sp.save_npz(self.path, matrix, compressed=False)
 
     def race(self, job: str, names: list[str], rounds: int) -> dict[str, float]:
-        """Check every answer against SciPy's, then take each one's median over alternating rounds."""
+        """Check each answer against SciPy's, then take medians over alternating rounds."""
         answers = {name: self.contenders[name].ask((self.path, job)) for name in names}
         expected = answers["scipy"]
         tolerance = np.sqrt(np.finfo(expected.dtype).eps)

@@ -1,0 +1,74 @@
+"""Tests, linters and benchmarks. Each session works on a built wheel, as users get it."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).resolve().parent
+LINTERS = ["ruff", "mypy", "imports"]
+
+nox.options.default_venv_backend = "venv"
+nox.options.sessions = ["tests", *LINTERS, "wheel"]
+
+
+def _install(session: nox.Session, extras: str = "", *tools: str) -> None:
+    """Build the wheel from the sdist, since a direct build would ship stale files from build/."""
+    folder = Path(session.create_tmp()) / "dist"
+    shutil.rmtree(folder, ignore_errors=True)
+    session.install("build")
+    session.run("python", "-m", "build", "--outdir", str(folder), str(ROOT), silent=True)
+    (wheel,) = folder.glob("*.whl")
+    session.install(f"{wheel}[{extras}]" if extras else str(wheel), *tools)
+    session.install("--force-reinstall", "--no-deps", str(wheel))
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Every test and docstring example, then the kernel tests again with bounds checks."""
+    _install(session, "test")
+    session.run("pytest", "-n", "auto", *session.posargs)
+    if not session.posargs:
+        with tempfile.TemporaryDirectory() as cache:
+            checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": cache}
+            session.run("pytest", "-n", "auto", "-m", "kernels", env=checked)
+
+
+@nox.session
+def ruff(session: nox.Session) -> None:
+    session.install("ruff")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+
+
+@nox.session
+def mypy(session: nox.Session) -> None:
+    _install(session, "plot", "mypy")
+    session.run("mypy", "-p", "tensorsmith")
+
+
+@nox.session
+def imports(session: nox.Session) -> None:
+    _install(session, "", "import-linter")
+    session.run("lint-imports", "--no-cache")
+
+
+@nox.session
+def wheel(session: nox.Session) -> None:
+    """The main job, from a wheel with no extras, outside the checkout."""
+    _install(session)
+    real = ROOT.parent / "shared" / "matrices" / "bcsstk16.mtx.gz"
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        files = [str(real)] if real.exists() else []
+        session.run("tensorsmith", "profile", *files, "--output", "report.html")
+        if "Use " not in Path("report.html").read_text(encoding="utf-8"):
+            session.error("the report recommends no format")
+
+
+@nox.session
+def benchmarks(session: nox.Session) -> None:
+    """One script of benchmarks/ and its arguments, as in `nox -s benchmarks -- sparse --busy`."""
+    _install(session, "bench")
+    script, *arguments = session.posargs or ["sparse"]
+    session.run("python", f"benchmarks/{script}.py", *arguments)

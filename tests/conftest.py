@@ -1,0 +1,18 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tensorsmith as ts
+
+# No deadline: an example may be the first to compile a kernel.
+quiet = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("seeded", max_examples=60, derandomize=True, **quiet)
+settings.register_profile("deep", max_examples=1500, **quiet)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+
+@pytest.fixture(autouse=True)
+def default_threads():
+    yield
+    ts.set_num_threads(None)

@@ -1,0 +1,192 @@
+"""Strategies and oracles that the tests share."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+import tracemalloc
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import strategies as st
+
+from tensorsmith.kernels import threads
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="../shared is not beside the checkout"
+)
+
+SCIPY_CORE = ["csr", "csc", "coo"]
+# Every kernel runs on the first pair. The rest are a fixed sample, since each must be compiled.
+KINDS = [
+    ("float64", "int32"),
+    ("float32", "int64"),
+    ("complex128", "int32"),
+    ("bool", "int32"),
+    ("int8", "int32"),
+]
+RARE_DTYPES = ["complex64", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
+
+teams = st.sampled_from([1, 2, 3, 5])
+generators = st.integers(0, 2**32).map(np.random.default_rng)
+sizes = st.integers(0, 6) | st.integers(7, 40)
+
+
+@contextlib.contextmanager
+def forced_threads(count):
+    """Split even the smallest job among `count` threads."""
+    previous = threads.choose_count(count)
+    try:
+        with mock.patch.object(threads, "GRAIN", 1):
+            yield
+    finally:
+        threads.choose_count(previous)
+
+
+def values(rng, shape, dtype):
+    """Values whose sums and products are exact in any order, and which make integers wrap."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in "iu":
+        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    if dtype.kind == "b":
+        return rng.random(shape) < 0.5
+    real, imaginary = rng.integers(-4, 5, shape), rng.integers(-4, 5, shape)
+    return (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
+
+
+def _disguise(array, how):
+    if how == "strided":
+        return np.repeat(array, 2, axis=-1)[..., ::2]
+    if how == "fortran":
+        return np.asfortranarray(array)
+    if how == "reversed":
+        return array[::-1].copy()[::-1]
+    array = array.copy()
+    array.flags.writeable = how != "read-only"
+    return array
+
+
+layouts = st.sampled_from(["plain", "fortran", "read-only", "strided", "reversed"])
+
+
+@st.composite
+def dense_arrays(draw, shape, dtype):
+    return _disguise(values(draw(generators), shape, dtype), draw(layouts))
+
+
+def build(name, shape, rows, columns, data, index="int32", how="plain"):
+    """A SciPy matrix with exactly these entries, duplicates and order included."""
+    matrix = getattr(sp, f"{name}_array")(shape, dtype=data.dtype)
+    if name == "coo":
+        matrix.coords = tuple(_disguise(axis.astype(index), how) for axis in (rows, columns))
+        matrix.data, matrix.has_canonical_format = _disguise(data, how), False
+        return matrix
+    major, minor, size = (rows, columns, shape[0]) if name == "csr" else (columns, rows, shape[1])
+    order = np.argsort(major, kind="stable")
+    indptr = np.searchsorted(major[order], np.arange(size + 1))
+    matrix.indptr, matrix.indices = (
+        _disguise(a.astype(index), how) for a in (indptr, minor[order])
+    )
+    matrix.data = _disguise(data[order], how)
+    return matrix
+
+
+@st.composite
+def sparse_arrays(draw, shape=None, dtype="float64", index="int32", formats=SCIPY_CORE):
+    """Matrices with duplicates, stored zeros, unsorted and repeated rows, and odd array layouts."""
+    height, width = shape or (draw(sizes), draw(sizes))
+    rng = draw(generators)
+    count = draw(st.integers(0, 12) | st.integers(0, 400)) if height and width else 0
+    rows, columns = (rng.integers(max(size, 1), size=count) for size in (height, width))
+    style = draw(st.sampled_from(["scattered", "canonical", "twin rows", "crowded"]))
+    if style == "canonical":
+        rows, columns = np.unique([rows, columns], axis=1)
+    elif style == "twin rows":
+        rows = np.minimum(np.concatenate([rows // 3 * 3 + step for step in range(3)]), height - 1)
+        columns = np.tile(columns, 3)
+    elif style == "crowded":
+        rows[: count * 3 // 4] = height // 2
+    data, name = values(rng, len(rows), dtype), draw(st.sampled_from(formats))
+    return build(name, (height, width), rows, columns, data, index, draw(layouts))
+
+
+def entries(matrix):
+    """The stored rows, columns and values, found with plain NumPy."""
+    if matrix.format == "coo":
+        return *matrix.coords, matrix.data
+    major = np.repeat(np.arange(len(matrix.indptr) - 1), np.diff(matrix.indptr))
+    pair = (major, matrix.indices) if matrix.format == "csr" else (matrix.indices, major)
+    return *pair, matrix.data
+
+
+def dense_of(matrix):
+    rows, columns, data = entries(matrix)
+    dense = np.zeros(matrix.shape, data.dtype)
+    np.add.at(dense, (rows, columns), data)
+    return dense
+
+
+def stored_positions(matrix):
+    return set(zip(*(axis.tolist() for axis in entries(matrix)[:2]), strict=True))
+
+
+def assert_same(actual, expected):
+    assert type(actual) is np.ndarray
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def assert_sound(matrix, name):
+    """A SciPy array whose structure is valid and whose flags are truthful."""
+    assert type(matrix) is getattr(sp, f"{name}_array")
+    rows, columns, data = entries(matrix)
+    assert len(rows) == len(columns) == len(data) == matrix.nnz
+    keys = list(zip(*((columns, rows) if name == "csc" else (rows, columns)), strict=True))
+    if matrix.has_canonical_format:
+        assert keys == sorted(set(keys))
+    if name != "coo":
+        assert matrix.has_sorted_indices == (keys == sorted(keys))
+        matrix.check_format(full_check=True)
+
+
+@contextlib.contextmanager
+def unchanged(*operands):
+    arrays = [a for m in operands for a in (entries(m) if sp.issparse(m) else [m])]
+    before = [array.tobytes() for array in arrays]
+    yield
+    assert [array.tobytes() for array in arrays] == before
+
+
+def peak_bytes(call):
+    call()
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def start_python(code, *arguments, **environment):
+    command = [sys.executable, "-P", "-c", textwrap.dedent(code), *map(str, arguments)]
+    settings = os.environ | {key: str(value) for key, value in environment.items()}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=settings, text=True, **pipes)
+
+
+def output_of(process):
+    try:
+        out, errors = process.communicate(timeout=240)
+    finally:
+        process.kill()
+    assert process.returncode == 0, errors
+    return out.strip()
+
+
+def run_python(code, *arguments, **environment):
+    return output_of(start_python(code, *arguments, **environment))
