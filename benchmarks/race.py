@@ -17,8 +17,19 @@ import psutil
 import scipy.sparse as sp
 from contenders import CONTENDERS, fingerprint
 from jobs import JOBS
+from rich import box
+from rich.console import Console
+from rich.table import Table
 
 ROUND_SECONDS = 0.08
+
+
+def print_table(headers: list[str], rows: list[list[str]]) -> None:
+    """As Markdown, ready for docs/benchmarks.md."""
+    table = Table(*headers, box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*row)
+    Console(width=200, markup=False).print(table)
 
 
 def median_seconds(call: Callable[[], Any], seconds: float = ROUND_SECONDS) -> float:

@@ -9,10 +9,7 @@ from pathlib import Path
 from contenders import installed_peers
 from inputs import DEFAULT_FOLDER, matrices
 from jobs import JOBS
-from race import busy_core, open_track
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from race import busy_core, open_track, print_table
 
 
 def _arguments() -> argparse.Namespace:
@@ -55,14 +52,16 @@ def main() -> None:
                 ratios = "  ".join(f"{rival} {time / ours:5.2f}" for rival, time in times.items())
                 print(f"{name:26} {JOBS[job].title:32} {ours * 1e3:9.3f} ms  {ratios}", flush=True)
 
-    headers = "Job", "Over SciPy", "Goal", "Lowest", "Over the faster peer", "Goal", "Lowest"
-    table = Table(*headers, box=box.MARKDOWN)
-    for job in options.jobs:
-        scipy_cells = _cells(over_scipy[job], JOBS[job].goal_over_scipy)
-        table.add_row(
-            JOBS[job].title, *scipy_cells, *_cells(over_peers[job], JOBS[job].goal_over_peers)
-        )
-    Console(width=200).print(table)
+    headers = ["Job", "Over SciPy", "Goal", "Lowest", "Over the faster peer", "Goal", "Lowest"]
+    rows = [
+        [
+            JOBS[job].title,
+            *_cells(over_scipy[job], JOBS[job].goal_over_scipy),
+            *_cells(over_peers[job], JOBS[job].goal_over_peers),
+        ]
+        for job in options.jobs
+    ]
+    print_table(headers, rows)
 
 
 if __name__ == "__main__":

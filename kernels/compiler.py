@@ -148,9 +148,10 @@ class Kernel(dict[Any, Callable[..., int]]):
         variables = dict.fromkeys(
             p.variable for p in parameters if isinstance(p, Parameter) and p.variable
         )
-        bound = {None: None, **dict(zip(variables, key, strict=True))}
+        bound: dict[str | None, Any] = dict(zip(variables, key, strict=True))
         return [
-            p.numba_type(bound[p.variable]) if isinstance(p, Parameter) else p for p in parameters
+            p.numba_type(bound.get(p.variable)) if isinstance(p, Parameter) else p
+            for p in parameters
         ]
 
 

@@ -108,7 +108,7 @@ def _attend(slot: int, function: int, arguments: int, task: int) -> int:
         if slot == 0:
             status = exchange(_STATUS, 0)
             exchange(_TAKEN, 0)
-            return status
+            return int(status)
         team = read(watched) >> FIELD_BITS
 
 

@@ -136,7 +136,10 @@ def _dense_operand(shape: tuple[int, ...], dtype: DType, result_items: int) -> A
 def dense_products(matrix: Any, columns: int) -> Iterator[Job]:
     """A vector on each side and a block of columns, in every format."""
     height, width = matrix.shape
-    shapes = {VECTOR_JOB: (False, (width,), height), "x @ A": (True, (height,), width)}
+    shapes: dict[str, tuple[bool, tuple[int, ...], int]] = {
+        VECTOR_JOB: (False, (width,), height),
+        "x @ A": (True, (height,), width),
+    }
     if columns > 1:
         shapes[f"A @ {columns} columns"] = False, (width, columns), height * columns
     for title, plan in shapes.items():

@@ -20,7 +20,7 @@ from tensorsmith.sparse.formats.csr import Csr
 def check_threshold(threshold: Any) -> None:
     if not isinstance(threshold, numbers.Real):
         raise TypeError(f"threshold is {reprlib.repr(threshold)}, expected a real number")
-    if not float("inf") >= threshold >= 0:
+    if threshold < 0 or threshold != threshold:
         raise ValueError(f"threshold is {threshold}, expected zero or more")
 
 
