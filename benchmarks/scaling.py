@@ -1,15 +1,14 @@
 """How time and memory grow at ten times the size, also for a matrix that is nearly empty."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from contenders import CONTENDERS
 from inputs import scattered, stencil
 from jobs import JOBS
 from race import median_seconds, print_table
 
-import tensorsmith as ts
 from tensorsmith.core.timing import memory_use
 
 FAMILIES: dict[str, tuple[Callable[[int], Any], int]] = {
@@ -27,30 +26,31 @@ def _nbytes(result: Any) -> int:
     return sum(array.nbytes for array in arrays)
 
 
-def _measure(key: str, matrix: Any) -> tuple[float, int, int]:
+def _measure(key: str, matrix: Any) -> tuple[float, float, int, int]:
+    """Our time, SciPy's, our peak memory and the size of the result."""
     job = JOBS[key]
     operands = (matrix, matrix) if key == "sparse" else job.operands(matrix)
-    call = functools.partial(getattr(ts, job.operation), *operands)
-    result_bytes, use = _nbytes(call()), memory_use(call)
-    return median_seconds(call, 1.0), use.peak - use.before, result_bytes
+    ours, scipy = (CONTENDERS[name](job.operation, *operands) for name in ("tensorsmith", "scipy"))
+    result_bytes, use = _nbytes(ours()), memory_use(ours)
+    return (
+        median_seconds(ours, 0.5),
+        median_seconds(scipy, 0.5),
+        use.peak - use.before,
+        result_bytes,
+    )
 
 
 def main() -> None:
     rows = []
     for name, (make, entries) in FAMILIES.items():
-        small, large = make(entries), make(10 * entries)
+        matrices = make(entries), make(10 * entries)
         for key in SCALED_JOBS:
-            (time, peak, _), (time_10, peak_10, result) = _measure(key, small), _measure(key, large)
-            growth = time_10 / time, peak_10 / peak
-            rows.append(
-                [
-                    name,
-                    JOBS[key].title,
-                    *(f"{ratio:.1f}" for ratio in growth),
-                    f"{peak_10 / result:.2f}",
-                ]
-            )
-    print_table(["Matrix", "Job", "Time grows", "Peak memory grows", "Peak over result"], rows)
+            small, large = (_measure(key, matrix) for matrix in matrices)
+            growth = [
+                f"{after / before:.1f}" for before, after in zip(small[:3], large[:3], strict=True)
+            ]
+            rows.append([name, JOBS[key].title, *growth, f"{large[2] / large[3]:.2f}"])
+    print_table(["Matrix", "Job", "Our time", "SciPy's time", "Our peak", "Peak over result"], rows)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,10 @@ def csr_times_vector(
         end = checked_end(indptr[row + 1], at, data.size)
         if end - at < _LANES:
             total = zero(y)
-            while at < end:
+            # A constant count is unrolled, and a short row then takes one jump instead of many.
+            for _ in range(_LANES - 1):
+                if at == end:
+                    break
                 total = multiply_add(total, data[at], x[checked(indices[at], x.size)])
                 at += 1
             y[row] = total

@@ -20,6 +20,7 @@ from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.vector import multiply_add
 
 _UNROLL = 8
+_TAIL = 14
 _AHEAD = 256
 
 
@@ -42,14 +43,17 @@ def csc_times_vector(
     while column < last:
         end = checked_end(indptr[column + 1], at, data.size)
         factor = x[column]
-        while end - at >= _UNROLL:
+        while end - at > _TAIL:
             prefetch(data, at + _AHEAD)
             prefetch(indices, at + _AHEAD)
             for step in range(_UNROLL):
                 row = checked(indices[at + step], sums.size)
                 sums[row] = multiply_add(sums[row], data[at + step], factor)
             at += _UNROLL
-        while at < end:
+        # Unrolled with an exit after each entry, a short column takes one jump instead of many.
+        for _ in range(_TAIL):
+            if at == end:
+                break
             row = checked(indices[at], sums.size)
             sums[row] = multiply_add(sums[row], data[at], factor)
             at += 1

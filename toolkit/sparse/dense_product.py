@@ -28,6 +28,8 @@ _CACHED_BYTES = 1 << 19
 _PANEL_BYTES = 128
 _SMALL_BYTES = 1 << 17
 _MOST_LANES = 64
+# A thread's copy of the result must be cleared, then added, so it takes more work to repay.
+_PART_GRAINS = 2
 _SAMPLES_PER_RANGE = 128
 _NO_BOUNDS = np.empty(0, INT64)
 
@@ -87,7 +89,7 @@ def scatter_columns(indptr: Array, indices: Array, data: Array, x: Array, y: Arr
     """y = A @ x for CSC arrays."""
     if x.ndim == 1:
         scatter = csc_times_vector[indices.dtype, y.dtype]
-        return _scatter_vector(scatter, indptr, indices, data, x, y, ROW_COST * len(x))
+        return _scatter_vector(scatter, indptr, indices, data, x, y, 2 * len(x))
     is_fortran = not x.flags.c_contiguous
     operands = indptr, indices, data, x.T if is_fortran else x, is_fortran
     return _scatter_block(csc_times_block, operands, indices, len(x), y)
@@ -112,7 +114,7 @@ def _scatter_vector(
     y: Array,
     extra_work: int,
 ) -> int:
-    team = threads.team_size(len(data) + extra_work)
+    team = threads.team_size((len(data) + extra_work - len(y)) // _PART_GRAINS)
     # Every part but the first needs a copy of y; this keeps them no larger than the matrix.
     if team == 1 or (parts := min(team, 1 + len(data) // len(y))) == 1:
         return scatter(threads.ALONE, first, second, data, x, y, y)
