@@ -12,6 +12,7 @@ import hashlib
 import os
 import pickle
 import threading
+import time
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -33,6 +34,7 @@ BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 
 # No fastmath flags: they can lose a NaN. No reference counts: kernels do not allocate.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
+_durations: list[float] = []
 _DAMAGED = (OSError, EOFError, pickle.UnpicklingError)
 
 # A child forked in the middle of a compile would inherit Numba's lock, held for ever.
@@ -83,7 +85,19 @@ def can_cache() -> bool:
     return _open_cache(can_cache) is not None
 
 
+def seconds_compiling() -> float:
+    """The time that this process has spent compiling or loading kernels, for timers to deduct."""
+    return sum(_durations)
+
+
 def _compile(function: Any, signature: Any, *, callable_from_c: bool = False) -> Any:
+    start = time.perf_counter()
+    compiled = _load_or_compile(function, signature, callable_from_c)
+    _durations.append(time.perf_counter() - start)
+    return compiled
+
+
+def _load_or_compile(function: Any, signature: Any, callable_from_c: bool) -> Any:
     """Numba's compile result, from the disk cache where there is a usable one."""
     clone, context = _clone(function, signature), cpu_target.target_context
     with compile_lock, global_compiler_lock:
@@ -116,7 +130,12 @@ class Parameter(typing.NamedTuple):
     numba_type: Callable[[Any], Any]
 
 
-Constant = typing.Annotated[int, Parameter("constant", types.IntegerLiteral)]
+def constant(variable: str) -> Parameter:
+    """An integer that is compiled in. It is given in the key, and again as the argument."""
+    return Parameter(variable, types.IntegerLiteral)
+
+
+Lanes = typing.Annotated[int, constant("lanes")]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 

@@ -34,11 +34,14 @@ BYTES = ir.IntType(8).as_pointer()
 
 
 class Span(types.Type):  # type: ignore[misc]
-    """Elements stored as `dtype` and read as `element`: indices are widened to int64."""
+    """Elements stored as `dtype` and read as `element`: indices are widened to int64.
 
-    def __init__(self, dtype: Any, element: Any, writable: bool) -> None:
-        self.dtype, self.element, self.writable = dtype, element, writable
-        super().__init__(f"span({dtype}, {element}, {'rw' if writable else 'r'})")
+    `coding` says how `codes.decode` turns the elements into values.
+    """
+
+    def __init__(self, dtype: Any, element: Any, writable: bool, coding: str = "plain") -> None:
+        self.dtype, self.element, self.writable, self.coding = dtype, element, writable, coding
+        super().__init__(f"span({dtype}, {element}, {'rw' if writable else 'r'}, {coding})")
 
 
 def _annotation(variable: str | None, storage: Callable[[Any], Any], *, widen: bool) -> Any:
@@ -56,15 +59,17 @@ def _by_size(dtype: np.dtype[Any]) -> Any:
     return types.complex128 if dtype.itemsize == 16 else getattr(types, f"uint{8 * dtype.itemsize}")
 
 
-def _for_arithmetic(dtype: np.dtype[Any]) -> Any:
+def for_arithmetic(dtype: np.dtype[Any]) -> Any:
     # Sums and products that wrap have the same bits whether signed or not.
     return _by_size(dtype) if dtype.kind in "iu" else numba.from_dtype(dtype)
 
 
 _INDEX, _INDEX_OUT = _annotation("index", _by_size, widen=True)
 _NEW_INDEX, _NEW_INDEX_OUT = _annotation("new_index", _by_size, widen=True)
-_VALUE, _VALUE_OUT = _annotation("value", _for_arithmetic, widen=False)
+_OFFSET, _OFFSET_OUT = _annotation("offset", _by_size, widen=True)
+_VALUE, _VALUE_OUT = _annotation("value", for_arithmetic, widen=False)
 _ITEM, _ITEM_OUT = _annotation("value", _by_size, widen=False)
+_BYTE, _BYTE_OUT = _annotation(None, lambda _: types.uint8, widen=True)
 _WORD, _WORD_OUT = _annotation(None, lambda _: types.int64, widen=True)
 
 # Indices are read as unsigned, so that one comparison also catches a negative one.
@@ -73,12 +78,17 @@ IndicesOut = Annotated[Any, _INDEX_OUT]
 # The indices of a result, whose width may differ from the operands'.
 NewIndices = Annotated[Any, _NEW_INDEX]
 NewIndicesOut = Annotated[Any, _NEW_INDEX_OUT]
+# Column indices that may be 16 bits wide, counted from a base.
+Offsets = Annotated[Any, _OFFSET]
+OffsetsOut = Annotated[Any, _OFFSET_OUT]
 # Values take part in arithmetic. Items are only moved, so dtypes of one size share their code.
 Values = Annotated[Any, _VALUE]
 ValuesOut = Annotated[Any, _VALUE_OUT]
 Items = Annotated[Any, _ITEM]
 ItemsOut = Annotated[Any, _ITEM_OUT]
-# Always int64.
+# Always uint8, and always int64.
+Bytes = Annotated[Any, _BYTE]
+BytesOut = Annotated[Any, _BYTE_OUT]
 Words = Annotated[Any, _WORD]
 WordsOut = Annotated[Any, _WORD_OUT]
 

@@ -5,3 +5,7 @@ OK = 0
 BROKEN = 1
 UNSORTED = 2
 DUPLICATES = 4
+# A result holds a NaN, which the zeros that pad a format may have caused.
+NAN_SEEN = 8
+# Something does not fit the narrower form that was asked for.
+TOO_WIDE = 16

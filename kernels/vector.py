@@ -21,6 +21,7 @@ from tensorsmith.kernels.span import (
     emit_prefetch,
     return_broken_if,
 )
+from tensorsmith.kernels.status import NAN_SEEN, OK
 
 CACHE_LINE = 64
 
@@ -50,23 +51,23 @@ def _part_type(dtype: Any) -> Any:
     return ir.IntType(8 if dtype == types.boolean else dtype.bitwidth)
 
 
-def _parts(dtype: Any) -> int:
+def parts_of(dtype: Any) -> int:
     return 2 if isinstance(dtype, types.Complex) else 1
 
 
-def _llvm_type(vector: Vector) -> Any:
-    return ir.VectorType(_part_type(vector.dtype), vector.lanes * _parts(vector.dtype))
+def llvm_type(vector: Vector) -> Any:
+    return ir.VectorType(_part_type(vector.dtype), vector.lanes * parts_of(vector.dtype))
 
 
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, _llvm_type(vector))
+        super().__init__(manager, vector, llvm_type(vector))
 
 
 register_model(Vector)(_VectorModel)
 
 
-def _shuffle(builder: Any, first: Any, order: list[int], second: Any = None) -> Any:
+def emit_shuffle(builder: Any, first: Any, order: list[int], second: Any = None) -> Any:
     mask = ir.Constant(ir.VectorType(I32, len(order)), order)
     return builder.shuffle_vector(first, first if second is None else second, mask)
 
@@ -84,22 +85,22 @@ def _split(builder: Any, dtype: Any, scalar: Any) -> list[Any]:
     return [builder.zext(scalar, ir.IntType(8)) if dtype == types.boolean else scalar]
 
 
-def _widen(builder: Any, kind: Any, value: Any, lanes: int) -> Any:
+def emit_widen(builder: Any, kind: Any, value: Any, lanes: int) -> Any:
     """A vector as it is, or a scalar repeated in every lane."""
     if isinstance(kind, Vector):
         return value
     parts = _split(builder, kind, value)
-    return _shuffle(builder, _pack(builder, parts), list(range(len(parts))) * lanes)
+    return emit_shuffle(builder, _pack(builder, parts), list(range(len(parts))) * lanes)
 
 
-def _first_lane(builder: Any, dtype: Any, vector: Any) -> Any:
-    parts = [builder.extract_element(vector, I32(part)) for part in range(_parts(dtype))]
+def emit_first_lane(builder: Any, dtype: Any, vector: Any) -> Any:
+    parts = [builder.extract_element(vector, I32(part)) for part in range(parts_of(dtype))]
     if isinstance(dtype, types.Complex):
         return cgutils.make_anonymous_struct(builder, parts)
     return cgutils.as_bool_bit(builder, parts[0]) if dtype == types.boolean else parts[0]
 
 
-def _add(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+def emit_add(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
     if dtype == types.boolean:
         return builder.or_(left, right)
     return (builder.add if isinstance(dtype, types.Integer) else builder.fadd)(left, right)
@@ -111,14 +112,16 @@ def _fused(builder: Any, total: Any, left: Any, right: Any) -> Any:
     return call_external(builder, name, total.type, [left, right, total])
 
 
-def _multiply_add(builder: Any, dtype: Any, total: Any, left: Any, right: Any, fuse: bool) -> Any:
+def emit_multiply_add(
+    builder: Any, dtype: Any, total: Any, left: Any, right: Any, fuse: bool
+) -> Any:
     count = total.type.count
     if isinstance(dtype, types.Complex):
-        real = _shuffle(builder, left, [part & ~1 for part in range(count)])
+        real = emit_shuffle(builder, left, [part & ~1 for part in range(count)])
         # (-imag, imag) times (imag, real) is the rest of the product.
         signs = [(part | 1) + (count if part % 2 == 0 else 0) for part in range(count)]
-        imaginary = _shuffle(builder, left, signs, builder.fneg(left))
-        swapped = _shuffle(builder, right, [part ^ 1 for part in range(count)])
+        imaginary = emit_shuffle(builder, left, signs, builder.fneg(left))
+        swapped = emit_shuffle(builder, right, [part ^ 1 for part in range(count)])
         product = _fused(builder, builder.fmul(real, right), imaginary, swapped)
     elif isinstance(dtype, types.Float):
         if fuse:
@@ -130,7 +133,7 @@ def _multiply_add(builder: Any, dtype: Any, total: Any, left: Any, right: Any, f
         product = builder.zext(builder.and_(*truths), total.type)
     else:
         product = builder.mul(left, right)
-    return _add(builder, dtype, total, product)
+    return emit_add(builder, dtype, total, product)
 
 
 @primitive
@@ -144,9 +147,9 @@ def multiply_add(_: Any, total: Any, left: Any, right: Any) -> Any:
         if isinstance(total, types.Float):
             return builder.fadd(arguments[0], builder.fmul(*arguments[1:]))
         operands = zip(signature.args, arguments, strict=True)
-        base, first, second = (_widen(builder, kind, value, lanes) for kind, value in operands)
-        result = _multiply_add(builder, dtype, base, first, second, fuse=is_vector)
-        return result if is_vector else _first_lane(builder, dtype, result)
+        base, first, second = (emit_widen(builder, kind, value, lanes) for kind, value in operands)
+        result = emit_multiply_add(builder, dtype, base, first, second, fuse=is_vector)
+        return result if is_vector else emit_first_lane(builder, dtype, result)
 
     return total(total, left, right), emit
 
@@ -157,9 +160,9 @@ def add(_: Any, left: Any, right: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if isinstance(left, types.Complex):
-            first, second = (_widen(builder, left, value, 1) for value in arguments)
-            return _first_lane(builder, left, builder.fadd(first, second))
-        return _add(builder, left.dtype if isinstance(left, Vector) else left, *arguments)
+            first, second = (emit_widen(builder, left, value, 1) for value in arguments)
+            return emit_first_lane(builder, left, builder.fadd(first, second))
+        return emit_add(builder, left.dtype if isinstance(left, Vector) else left, *arguments)
 
     return left(left, right), emit
 
@@ -170,34 +173,34 @@ def sum_lanes(_: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (value,) = arguments
-        while (count := value.type.count) > _parts(vector.dtype):
-            low = _shuffle(builder, value, list(range(count // 2)))
-            high = _shuffle(builder, value, list(range(count // 2, count)))
-            value = _add(builder, vector.dtype, low, high)
-        return _first_lane(builder, vector.dtype, value)
+        while (count := value.type.count) > parts_of(vector.dtype):
+            low = emit_shuffle(builder, value, list(range(count // 2)))
+            high = emit_shuffle(builder, value, list(range(count // 2, count)))
+            value = emit_add(builder, vector.dtype, low, high)
+        return emit_first_lane(builder, vector.dtype, value)
 
     return vector.dtype(vector), emit
 
 
-def _constant_zero(result: Any, *arguments: Any) -> Any:
+def constant_zero(result: Any, *arguments: Any) -> Any:
     return result(*arguments), lambda context, *_: context.get_constant_null(result)
 
 
 @primitive
 def zero(_: Any, span: Any) -> Any:
     """The scalar zero of a span's dtype."""
-    return _constant_zero(span.dtype, span)
+    return constant_zero(span.dtype, span)
 
 
 @primitive
 def zeros(_: Any, span: Any, lanes: Any) -> Any:
     """A vector of zeros of a span's dtype."""
-    return _constant_zero(Vector(span.dtype, lanes.literal_value), span, lanes)
+    return constant_zero(Vector(span.dtype, lanes.literal_value), span, lanes)
 
 
-def _vector_address(context: Any, builder: Any, vector: Vector, span: Any, at: Any) -> Any:
+def vector_address(context: Any, builder: Any, vector: Vector, span: Any, at: Any) -> Any:
     pointer = address(context, builder, span, at, vector.lanes)
-    return builder.bitcast(pointer, _llvm_type(vector).as_pointer())
+    return builder.bitcast(pointer, llvm_type(vector).as_pointer())
 
 
 @primitive
@@ -206,7 +209,7 @@ def load(_: Any, span: Any, at: Any, lanes: Any) -> Any:
     vector = Vector(span.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_vector_address(context, builder, vector, *arguments[:2]), align=1)
+        return builder.load(vector_address(context, builder, vector, *arguments[:2]), align=1)
 
     return vector(span, types.int64, lanes), emit
 
@@ -216,7 +219,7 @@ def store(_: Any, span: Any, at: Any, vector: Any) -> Any:
     """Write a vector to `span[at:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _vector_address(context, builder, vector, *arguments[:2])
+        pointer = vector_address(context, builder, vector, *arguments[:2])
         builder.store(arguments[2], pointer, align=1)
         return context.get_dummy_value()
 
@@ -236,7 +239,7 @@ def prefetch_vector(_: Any, span: Any, at: Any, lanes: Any) -> Any:
     return types.none(span, types.int64, lanes), emit
 
 
-def _collect(context: Any, builder: Any, dtype: Any, span: Any, places: list[Any]) -> Any:
+def emit_collect(context: Any, builder: Any, dtype: Any, span: Any, places: list[Any]) -> Any:
     # Single loads: gather instructions are slower on AMD and on Intel's patched microcode.
     pointers = [address(context, builder, span, place) for place in places]
     scalars = [context.unpack_value(builder, dtype, pointer) for pointer in pointers]
@@ -250,22 +253,38 @@ def gather(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source, table, first, _ = arguments
-        together = builder.load(_vector_address(context, builder, places, table, first), align=1)
+        together = builder.load(vector_address(context, builder, places, table, first), align=1)
         size = builder.trunc(builder.extract_value(source, 1), together.type.element)
         beyond = builder.icmp_unsigned(
-            ">=", together, _widen(builder, places.dtype, size, places.lanes)
+            ">=", together, emit_widen(builder, places.dtype, size, places.lanes)
         )
         bits = builder.bitcast(beyond, ir.IntType(places.lanes))
         return_broken_if(context, builder, cgutils.is_not_null(builder, bits))
-        # Loading each index again is cheaper than moving it out of the vector. "Atomic" only
-        # stops LLVM from doing just that.
-        start = address(context, builder, table, first)
-        width = places.dtype.bitwidth // 8
-        each = [
-            builder.zext(builder.load_atomic(builder.gep(start, [I64(i)]), "monotonic", width), I64)
-            for i in range(places.lanes)
-        ]
-        return _collect(context, builder, span.dtype, source, each)
+        return _emit_pick(context, builder, span.dtype, places, source, table, first)
+
+    return vector(span, indices, types.int64, lanes), emit
+
+
+def _emit_pick(
+    context: Any, builder: Any, dtype: Any, places: Vector, source: Any, table: Any, first: Any
+) -> Any:
+    # Loading each index by itself is cheaper than moving it out of a vector. "Atomic" only stops
+    # LLVM from doing just that.
+    start, width = address(context, builder, table, first, places.lanes), places.dtype.bitwidth // 8
+    each = [
+        builder.zext(builder.load_atomic(builder.gep(start, [I64(i)]), "monotonic", width), I64)
+        for i in range(places.lanes)
+    ]
+    return emit_collect(context, builder, dtype, source, each)
+
+
+@primitive
+def pick(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
+    """`gather` for indices that are known to be in range."""
+    vector, places = (Vector(each.dtype, lanes.literal_value) for each in (span, indices))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _emit_pick(context, builder, span.dtype, places, *arguments[:3])
 
     return vector(span, indices, types.int64, lanes), emit
 
@@ -290,20 +309,80 @@ def look_up(_: Any, table: Any, indices: Any, at: Any, lanes: Any) -> Any:
     return places(table, indices, types.int64, lanes), emit
 
 
-@primitive
-def last_lanes(_: Any, vector: Any, count: Any) -> Any:
-    """The vector with all but its last `count` lanes set to zero."""
-    following = [vector.lanes - 1 - lane for lane in range(vector.lanes)]
+def _keep_lanes(vector: Any, from_end: bool) -> Any:
+    ranks = range(vector.lanes - 1, -1, -1) if from_end else range(vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value, wanted = arguments
         counter = ir.IntType(64 if vector.dtype in (types.float64, types.complex128) else 32)
-        after = [lanes for lanes in following for _ in range(_parts(vector.dtype))]
-        limit = _widen(builder, types.int64, builder.trunc(wanted, counter), len(after))
-        keep = builder.icmp_signed("<", ir.Constant(limit.type, after), limit)
+        each = [rank for rank in ranks for _ in range(parts_of(vector.dtype))]
+        limit = emit_widen(builder, types.int64, builder.trunc(wanted, counter), len(each))
+        keep = builder.icmp_signed("<", ir.Constant(limit.type, each), limit)
         return builder.select(keep, value, value.type(None))
 
     return vector(vector, types.int64), emit
+
+
+@primitive
+def first_lanes(_: Any, vector: Any, count: Any) -> Any:
+    """The vector with all but its first `count` lanes set to zero."""
+    return _keep_lanes(vector, from_end=False)
+
+
+@primitive
+def last_lanes(_: Any, vector: Any, count: Any) -> Any:
+    """The vector with all but its last `count` lanes set to zero."""
+    return _keep_lanes(vector, from_end=True)
+
+
+@primitive
+def lanes_longer(_: Any, vector: Any, lengths: Any, step: Any) -> Any:
+    """The vector with zero in each lane whose entry of `lengths` is not above `step`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, limits, reached = arguments
+        keep = builder.icmp_signed(
+            ">", limits, emit_widen(builder, lengths.dtype, reached, vector.lanes)
+        )
+        order = [lane for lane in range(vector.lanes) for _ in range(parts_of(vector.dtype))]
+        return builder.select(emit_shuffle(builder, keep, order), value, value.type(None))
+
+    return vector(vector, lengths, lengths.dtype), emit
+
+
+def emit_lanes(builder: Any, dtype: Any, value: Any, first: int, count: int) -> Any:
+    parts = parts_of(dtype)
+    return emit_shuffle(builder, value, list(range(first * parts, (first + count) * parts)))
+
+
+@primitive
+def each_lane(_: Any, vector: Any) -> Any:
+    """A vector's lanes as a tuple."""
+    dtype, scalars = vector.dtype, types.UniTuple(vector.dtype, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = [emit_lanes(builder, dtype, arguments[0], lane, 1) for lane in range(vector.lanes)]
+        return context.make_tuple(
+            builder, scalars, [emit_first_lane(builder, dtype, v) for v in lanes]
+        )
+
+    return scalars(vector), emit
+
+
+@primitive
+def nan_flag(_: Any, value: Any) -> Any:
+    """NAN_SEEN if a scalar or any lane of a vector is NaN, else OK."""
+    dtype = value.dtype if isinstance(value, Vector) else value
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if not isinstance(dtype, types.Float | types.Complex):
+            return I64(OK)
+        lanes = emit_widen(builder, value, arguments[0], 1)
+        unordered = builder.fcmp_unordered("uno", lanes, lanes)
+        bits = builder.bitcast(unordered, ir.IntType(lanes.type.count))
+        return builder.select(cgutils.is_not_null(builder, bits), I64(NAN_SEEN), I64(OK))
+
+    return types.int64(value), emit
 
 
 @primitive
@@ -314,7 +393,7 @@ def load_strided(_: Any, span: Any, at: Any, step: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source, first, stride, _ = arguments
         places = [builder.add(first, builder.mul(stride, I64(i))) for i in range(vector.lanes)]
-        return _collect(context, builder, span.dtype, source, places)
+        return emit_collect(context, builder, span.dtype, source, places)
 
     return vector(span, types.int64, types.int64, lanes), emit
 
@@ -325,7 +404,7 @@ def bits_above(_: Any, vector: Any, mask: Any, shift: Any, limit: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         masks, shifts, limits = (
-            _widen(builder, vector.dtype, scalar, vector.lanes) for scalar in arguments[1:]
+            emit_widen(builder, vector.dtype, scalar, vector.lanes) for scalar in arguments[1:]
         )
         keys = builder.add(builder.and_(arguments[0], masks), shifts)
         above = builder.icmp_unsigned(">", keys, limits)

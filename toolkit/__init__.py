@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tensorsmith.sparse.formats import formats
     from tensorsmith.sparse.matmul import matmul
     from tensorsmith.sparse.read import read
+    from tensorsmith.sparse.tuning.operator import tune
 
 __all__ = [
     "BenchmarkConfig",
@@ -24,6 +25,7 @@ __all__ = [
     "read",
     "set_num_threads",
     "to_sparse",
+    "tune",
 ]
 
 # Each name loads on first use, so that importing the package does not load Numba.
@@ -38,6 +40,7 @@ _HOMES = {
     "read": "sparse.read",
     "set_num_threads": "core.threads",
     "to_sparse": "sparse.convert",
+    "tune": "sparse.tuning.operator",
 }
 
 if not TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import Any
 
 from tensorsmith.kernels.compiler import helper, kernel
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Values, ValuesOut, window
+from tensorsmith.kernels.span import Values, ValuesOut, Words, clear, window
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.vector import add
 
@@ -23,14 +23,28 @@ def part_of(result: Any, parts: Any, part: int) -> Any:
     return window(parts, (part - 1) * (result.size + GAP) + GAP, result.size) if part else result
 
 
+@helper
+def _clamp(value: int, low: int, high: int) -> int:
+    return low if value < low else high if value > high else value
+
+
 @kernel
-def add_parts(task: int, result: ValuesOut, parts: Values) -> int:
-    """Add each copy to the result, always in the same order so that the bits repeat."""
+def add_parts(task: int, result: ValuesOut, parts: Values, reach: Words) -> int:
+    """Add each copy to the result, always in the same order so that the bits repeat.
+
+    Part p is set from `reach[2 * p]` to `reach[2 * p + 1]` and counts as zero elsewhere. An empty
+    `reach` means that all are set throughout.
+    """
     chunk, chunks, _ = my_share(task)
     start, end = result.size * chunk // chunks, result.size * (chunk + 1) // chunks
-    offset = GAP
-    while offset < parts.size:
-        for at in range(start, end):
-            result[at] = add(result[at], parts[offset + at])
-        offset += result.size + GAP
+    for part in range(parts.size // (result.size + GAP) + 1):
+        low = _clamp(reach[2 * part], start, end) if reach.size else start
+        high = _clamp(reach[2 * part + 1], low, end) if reach.size else end
+        if part == 0:
+            clear(window(result, start, low - start))
+            clear(window(result, high, end - high))
+        else:
+            offset = (part - 1) * (result.size + GAP) + GAP
+            for at in range(low, high):
+                result[at] = add(result[at], parts[offset + at])
     return OK

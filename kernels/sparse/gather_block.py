@@ -1,6 +1,6 @@
 """CSR times a C-ordered matrix: a row of the result is summed in registers and stored once."""
 
-from tensorsmith.kernels.compiler import Constant, kernel
+from tensorsmith.kernels.compiler import Lanes, kernel
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end, within
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
@@ -24,7 +24,7 @@ def csr_times_block(
     y: ValuesOut,
     y_step: int,
     fetch_ahead: bool,
-    lanes: Constant,
+    lanes: Lanes,
 ) -> int:
     """y[:, :width] = A @ x for `width >= lanes`, checking A. Rows of y are `y_step` apart."""
     chunk, chunks, _ = my_share(task)

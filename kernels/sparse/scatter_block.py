@@ -6,7 +6,7 @@ copies of the result, as in `scatter_vector`. Ranges need no copy, but each read
 
 from typing import Any
 
-from tensorsmith.kernels.compiler import Constant, helper, kernel
+from tensorsmith.kernels.compiler import Lanes, helper, kernel
 from tensorsmith.kernels.dense.parts import part_of
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import (
@@ -49,7 +49,7 @@ def csc_times_block(
     y: ValuesOut,
     parts: ValuesOut,
     bounds: Words,
-    lanes: Constant,
+    lanes: Lanes,
 ) -> int:
     """One chunk's share of A @ x for `width >= lanes`, checking A on the way."""
     chunk, chunks, _ = my_share(task)
@@ -98,7 +98,7 @@ def coo_times_block(
     y: ValuesOut,
     parts: ValuesOut,
     bounds: Words,
-    lanes: Constant,
+    lanes: Lanes,
 ) -> int:
     """One chunk's share of A @ x for a C-ordered x and `width >= lanes`, checking A on the way."""
     chunk, chunks, _ = my_share(task)

@@ -15,6 +15,10 @@ DType = np.dtype[Any]
 PathLike = str | os.PathLike[str]
 
 
+class UnsuitableError(ValueError):
+    """Sound input that one format or job cannot take. A comparison skips it and goes on."""
+
+
 def whole_number(value: object, name: str, least: int, most: int | None = None) -> int:
     """An integer within its limits."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):

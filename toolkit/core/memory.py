@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.checks import Array, DType, UnsuitableError
 from tensorsmith.core.text import format_bytes
 
 # Asking the system costs about 0.1 ms, which would show beside smaller jobs.
@@ -19,7 +19,7 @@ FEW_ITEMS = ALWAYS_FITS // 16
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
-class TooLargeError(ValueError):
+class TooLargeError(UnsuitableError):
     """A job needs more memory than is free."""
 
 

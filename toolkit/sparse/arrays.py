@@ -9,6 +9,7 @@ from tensorsmith.core.checks import Array, DType, value_dtype
 
 Shape = tuple[int, int]
 
+UINT16 = np.dtype(np.uint16)
 INT32 = np.dtype(np.int32)
 INT64 = np.dtype(np.int64)
 INT32_MAX = 2**31 - 1

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import scipy.sparse
-
 from tensorsmith.core.checks import Array, dense_array, value_dtype
 from tensorsmith.sparse.formats import find_format, storage_of
 from tensorsmith.sparse.formats.base import Storage
@@ -12,7 +10,7 @@ from tensorsmith.sparse.threshold import check_threshold, keep_above
 
 def dense_matrix(value: object, name: str) -> Array:
     """`value` as a dense matrix of a supported dtype."""
-    if scipy.sparse.issparse(value):
+    if storage_of(value) is not None:
         raise TypeError(f"{name} is a {type(value).__name__}, expected a dense matrix: use convert")
     array = dense_array(value, name)
     value_dtype(array.dtype)

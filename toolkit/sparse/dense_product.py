@@ -35,14 +35,14 @@ _NO_BOUNDS = np.empty(0, INT64)
 
 
 @functools.lru_cache(maxsize=1024)
-def _lanes(width: int, itemsize: int) -> int:
+def lanes_for(width: int, itemsize: int) -> int:
     """The power of two of which two vectors just cover `width`, as far as registers allow."""
     return min(
         1 << (width - 1).bit_length() >> 1 or 1, accumulator_bytes() // (2 * itemsize), _MOST_LANES
     )
 
 
-def _block_work(entries: int, rows: int, row_bytes: int) -> int:
+def block_work(entries: int, rows: int, row_bytes: int) -> int:
     """The cost of a product with several columns, in the units of `threads.GRAIN`."""
     return (entries + ROW_COST * rows) * (2 + row_bytes // 48)
 
@@ -50,6 +50,18 @@ def _block_work(entries: int, rows: int, row_bytes: int) -> int:
 def _pack(x: Array, packed: Array) -> Array:
     pack_columns[x.dtype](threads.split(x.size), x.T, packed, *x.shape)
     return packed
+
+
+def c_ordered(x: Array) -> Array:
+    return x if x.flags.c_contiguous else _pack(x, memory.allocate(x.shape, x.dtype))
+
+
+def plan_block(entries: int, y: Array) -> tuple[int, int]:
+    """The task and the lanes for a kernel that sums each row of `y` in registers."""
+    height, width = y.shape
+    return threads.split(block_work(entries, height, width * y.itemsize)), lanes_for(
+        width, y.itemsize
+    )
 
 
 def gather_rows(indptr: Array, indices: Array, data: Array, x: Array, y: Array) -> int:
@@ -77,8 +89,8 @@ def _gather_panel(
     indptr: Array, indices: Array, data: Array, x: Array, y: Array, first: int
 ) -> int:
     width = x.shape[1]
-    lanes = _lanes(width, x.itemsize)
-    task = threads.split(_block_work(len(data), len(y), width * x.itemsize))
+    lanes = lanes_for(width, x.itemsize)
+    task = threads.split(block_work(len(data), len(y), width * x.itemsize))
     columns = y.reshape(-1)[first:] if first else y
     return csr_times_block[indices.dtype, data.dtype, lanes](
         task, indptr, indices, data, x, width, columns, y.shape[1], x.nbytes > _CACHED_BYTES, lanes
@@ -100,9 +112,7 @@ def scatter_entries(rows: Array, columns: Array, data: Array, x: Array, y: Array
     if x.ndim == 1:
         scatter = coo_times_vector[rows.dtype, y.dtype]
         return _scatter_vector(scatter, rows, columns, data, x, y, len(data))
-    if not x.flags.c_contiguous:
-        x = _pack(x, memory.allocate(x.shape, x.dtype))
-    return _scatter_block(coo_times_block, (rows, columns, data, x), rows, len(y), y)
+    return _scatter_block(coo_times_block, (rows, columns, data, c_ordered(x)), rows, len(y), y)
 
 
 def _scatter_vector(
@@ -120,7 +130,7 @@ def _scatter_vector(
         return scatter(threads.ALONE, first, second, data, x, y, y)
     copies = _copies(y, parts)
     status = scatter(threads.job(parts, parts), first, second, data, x, y, copies)
-    add_parts[y.dtype](threads.split(copies.size), y, copies)
+    add_parts[y.dtype](threads.split(copies.size), y, copies, _NO_BOUNDS)
     return status
 
 
@@ -132,9 +142,9 @@ def _scatter_block(
     kernel: Kernel, operands: tuple[object, ...], rows: Array, groups: int, y: Array
 ) -> int:
     height, width = y.shape
-    lanes = _lanes(width, y.itemsize)
+    lanes = lanes_for(width, y.itemsize)
     scatter = kernel[rows.dtype, y.dtype, lanes]
-    team = threads.team_size(_block_work(len(rows), groups, width * y.itemsize) + y.size // 4)
+    team = threads.team_size(block_work(len(rows), groups, width * y.itemsize) + y.size // 4)
     if team == 1:
         return scatter(threads.ALONE, *operands, width, y, y, _NO_BOUNDS, lanes)
     parts = min(team, 1 + 2 * len(rows) // y.size)
@@ -142,7 +152,7 @@ def _scatter_block(
     copies, bounds = _copies(y, parts), _row_bounds(rows, height, ranges)
     status = scatter(threads.job(team, parts * ranges), *operands, width, y, copies, bounds, lanes)
     if parts > 1:
-        add_parts[y.dtype](threads.split(copies.size), y, copies)
+        add_parts[y.dtype](threads.split(copies.size), y, copies, _NO_BOUNDS)
     return status
 
 

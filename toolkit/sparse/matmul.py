@@ -1,16 +1,28 @@
 """`matmul`: checks the operands, settles the dtype, and picks a plan."""
 
 import functools
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, dense_array, output_array, value_dtype
+from tensorsmith.sparse.arrays import Shape
 from tensorsmith.sparse.formats import storage_of
-from tensorsmith.sparse.formats.base import Storage
 from tensorsmith.sparse.sparse_product import multiply_sparse
+
+
+class Multiplier(Protocol):
+    """What a product with a dense operand needs: a `Storage`, or a tuned matrix."""
+
+    shape: Shape
+    data: Array
+
+    def astype(self, dtype: DType) -> Self: ...
+    def arrays(self) -> tuple[Array, ...]: ...
+    def check(self) -> None: ...
+    def multiply(self, x: Array, y: Array, transpose: bool) -> int: ...
 
 
 def matmul(a: Any, b: Any, *, out: Array | None = None, dtype: DTypeLike | None = None) -> Any:
@@ -68,7 +80,7 @@ def _mismatch(left: tuple[int, ...], right: tuple[int, ...]) -> ValueError:
 
 
 def multiply_dense(
-    matrix: Storage, dense: Array, dense_first: bool, out: Array | None, requested: DType | None
+    matrix: Multiplier, dense: Array, dense_first: bool, out: Array | None, requested: DType | None
 ) -> Array:
     """`matrix @ dense`, or `dense @ matrix` as the transpose of `matrix.T @ dense.T`."""
     if dense_first:
@@ -108,7 +120,7 @@ def multiply_dense(
     return out
 
 
-def _fill(matrix: Storage, x: Array, y: Array, transpose: bool) -> None:
+def _fill(matrix: Multiplier, x: Array, y: Array, transpose: bool) -> None:
     if not y.size:
         matrix.check()
     elif x.ndim == 2 and x.shape[1] == 1:

@@ -15,6 +15,21 @@ from tensorsmith.sparse.arrays import INT64, Shape, new_compressed
 Compressed = tuple[Array, Array, Array]
 
 
+def _start_cursors(ends: Array, cursors: Array) -> None:
+    team = threads.team_size(len(ends) + len(cursors))
+    task, totals = threads.job(team, team), np.empty(team, INT64)
+    if team > 1:
+        regroup.total_counts[ends.dtype](task, ends, cursors, totals)
+    regroup.start_cursors[ends.dtype](task, ends, cursors, totals)
+
+
+def counts_to_indptr(counts: Array) -> int:
+    """Turn the row lengths in `counts[:-1]` into an `indptr`, in place, and return their sum."""
+    counts[-1] = 0
+    _start_cursors(counts, counts[:0])
+    return int(counts.item(-1))
+
+
 def _group(
     shape: Shape, others: Array, is_indptr: bool, keys: Array, data: Array
 ) -> Compressed | None:
@@ -30,11 +45,7 @@ def _group(
     if nnz == 0:
         return indptr, indices, new_data
 
-    team = threads.team_size(groups * parts)
-    by_group, totals = threads.job(team, team), np.empty(team, INT64)
-    if team > 1:
-        regroup.total_counts[index](by_group, ends, cursors, totals)
-    regroup.start_cursors[index](by_group, ends, cursors, totals)
+    _start_cursors(ends, cursors)
     regroup.place_entries[keys.dtype, data.dtype, index](
         by_entry, others, is_indptr, keys, data, ends, cursors, indices, new_data
     )
@@ -54,15 +65,24 @@ def compress_sorted(shape: Shape, rows: Array, columns: Array, data: Array) -> C
     return arrays
 
 
+def group_rows(shape: Shape, rows: Array, columns: Array, data: Array) -> Compressed | None:
+    """CSR from sound coordinates in any order. Each row keeps the order given, and duplicates."""
+    return _group(shape, columns, False, rows, data)
+
+
 def compress_unsorted(shape: Shape, rows: Array, columns: Array, data: Array) -> Compressed | None:
     """CSR with sorted rows and duplicates added, from sound coordinates in any order."""
-    arrays = _group(shape, columns, False, rows, data)
-    if arrays is not None and _sort_finds_duplicates(*arrays):
-        return _sum_duplicates(shape, *arrays)
-    return arrays
+    arrays = group_rows(shape, rows, columns, data)
+    return arrays and sort_and_sum(shape, arrays)
 
 
-def _sort_finds_duplicates(indptr: Array, indices: Array, data: Array) -> bool:
+def sort_and_sum(shape: Shape, arrays: Compressed) -> Compressed:
+    """Sort sound rows in place, and add up duplicates into new arrays if there are any."""
+    return _sum_duplicates(shape, *arrays) if sort_finds_duplicates(*arrays) else arrays
+
+
+def sort_finds_duplicates(indptr: Array, indices: Array, data: Array) -> bool:
+    """Sort sound rows in place, keeping the order of duplicates."""
     index, rows, nnz = indptr.dtype, len(indptr) - 1, len(data)
     team = threads.team_size(rows // 4)
     longest = np.empty(team, INT64)

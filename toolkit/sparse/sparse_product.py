@@ -3,7 +3,7 @@
 import numpy as np
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.sparse.count_product import WORKSPACE_GAP, count_product
 from tensorsmith.kernels.sparse.fill_product import fill_product
@@ -40,18 +40,13 @@ def _shorten_inner_axis(a: Storage, b: Storage) -> tuple[Storage, Storage]:
     )
 
 
-def _with_indices(matrix: Csr, index: DType) -> Csr:
-    indptr, indices = (memory.contiguous(array, index) for array in matrix.arrays()[:2])
-    return Csr(matrix.shape, indptr, indices, matrix.data)
-
-
 def multiply_sparse(a: Storage, b: Storage) -> Csr:
     """a @ b, for operands of one dtype. Rows are free of duplicates, but not sorted."""
     if not isinstance(b, Csr) and _mostly_unused(b.shape[0], a.nnz + b.nnz):
         a, b = _shorten_inner_axis(a, b)
     left, right = a.to_csr(), b.to_csr()
     if left.indices.dtype != right.indices.dtype:
-        left, right = _with_indices(left, INT64), _with_indices(right, INT64)
+        left, right = left.with_index_dtype(INT64), right.with_index_dtype(INT64)
     left.check()
     width = right.shape[1]
     if not _mostly_unused(width, right.nnz):

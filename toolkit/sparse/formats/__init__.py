@@ -7,12 +7,21 @@ from typing import Any
 import scipy.sparse
 
 from tensorsmith.sparse.formats.base import Storage
+from tensorsmith.sparse.formats.bsr import Bsr
+from tensorsmith.sparse.formats.coded import SparseArray
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csc import Csc
 from tensorsmith.sparse.formats.csr import Csr
+from tensorsmith.sparse.formats.dia import Dia
+from tensorsmith.sparse.formats.ell import Ell
 from tensorsmith.sparse.formats.foreign import READERS
+from tensorsmith.sparse.formats.rle import Rle
+from tensorsmith.sparse.formats.sell import Sell
+from tensorsmith.sparse.formats.symmetric import Symmetric
 
-REGISTRY: dict[str, type[Storage]] = {storage.name: storage for storage in (Coo, Csr, Csc)}
+REGISTRY: dict[str, type[Storage]] = {
+    storage.name: storage for storage in (Coo, Csr, Csc, Bsr, Dia, Ell, Sell, Rle, Symmetric)
+}
 
 WRAPPERS = {name: storage.wrap for name, storage in REGISTRY.items()} | READERS
 
@@ -37,6 +46,8 @@ def storage_of(matrix: Any) -> Storage | None:
     """The arrays of a sparse matrix, or None for anything else."""
     wrap = _wrapper_by_type.get(type(matrix))
     if wrap is None:
+        if isinstance(matrix, SparseArray):
+            return REGISTRY[matrix.format].wrap(matrix)
         if not scipy.sparse.issparse(matrix):
             return None
         if matrix.format not in WRAPPERS:

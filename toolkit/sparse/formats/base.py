@@ -1,8 +1,10 @@
 """What every sparse format provides."""
 
+import copy
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType
 from tensorsmith.sparse.arrays import Shape
 
@@ -46,10 +48,6 @@ class Storage(ABC):
         """Raise unless every index is in range."""
 
     @abstractmethod
-    def astype(self, dtype: DType) -> Self:
-        """The same entries with values of another dtype."""
-
-    @abstractmethod
     def to_csr(self, transpose: bool = False) -> "Csr":
         """The matrix or its transpose as CSR, which may share arrays and be unchecked."""
 
@@ -58,12 +56,25 @@ class Storage(ABC):
         """A new dense matrix."""
 
     @abstractmethod
-    def multiply(self, x: Array, y: Array, transpose: bool) -> None:
-        """Set `y` to the matrix, or its transpose, times `x`.
+    def multiply(self, x: Array, y: Array, transpose: bool) -> int:
+        """Set `y` to the matrix, or its transpose, times `x`, and return the kernel's flags.
 
         Both have the matrix's dtype and are vectors, or matrices of two columns or more. `y` is
         C-ordered and not empty; `x` is C- or Fortran-ordered.
         """
+
+    def with_data(self, data: Array) -> Self:
+        """The same positions with other values."""
+        twin = copy.copy(self)
+        twin.data = data
+        return twin
+
+    def astype(self, dtype: DType) -> Self:
+        return (
+            self
+            if dtype == self.data.dtype
+            else self.with_data(memory.contiguous(self.data, dtype))
+        )
 
     @property
     def nnz(self) -> int:

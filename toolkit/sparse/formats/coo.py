@@ -6,12 +6,12 @@ import numpy as np
 import scipy.sparse
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.sparse.row_indices import expand_rows
 from tensorsmith.kernels.sparse.to_dense import spread_coordinates
 from tensorsmith.kernels.sparse.validate import check_coordinates
-from tensorsmith.kernels.status import BROKEN, UNSORTED
+from tensorsmith.kernels.status import BROKEN, OK, UNSORTED
 from tensorsmith.sparse import dense_product, regroup
 from tensorsmith.sparse.arrays import (
     Shape,
@@ -100,10 +100,6 @@ class Coo(Storage):
     def _refuse(self) -> NoReturn:
         refuse_indices(("row", self.rows, self.shape[0]), ("col", self.columns, self.shape[1]))
 
-    def astype(self, dtype: DType) -> Self:
-        data = memory.contiguous(self.data, dtype)
-        return type(self)(self.shape, self.rows, self.columns, data, self.canonical)
-
     def to_csr(self, transpose: bool = False) -> Csr:
         shape, rows, columns = self._oriented(transpose)
         in_order = self._check_order(shape, rows, columns)
@@ -119,7 +115,8 @@ class Coo(Storage):
             self._refuse()
         return cells
 
-    def multiply(self, x: Array, y: Array, transpose: bool) -> None:
+    def multiply(self, x: Array, y: Array, transpose: bool) -> int:
         _, rows, columns = self._oriented(transpose)
         if dense_product.scatter_entries(rows, columns, self.data, x, y):
             self._refuse()
+        return OK

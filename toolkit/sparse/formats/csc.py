@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import scipy.sparse
 
-from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.checks import Array
 from tensorsmith.sparse.formats.base import Storage
 from tensorsmith.sparse.formats.csr import Csr
 
@@ -37,8 +37,8 @@ class Csc(Storage):
     def check(self) -> None:
         self.transposed.check()
 
-    def astype(self, dtype: DType) -> Self:
-        return type(self)(self.transposed.astype(dtype))
+    def with_data(self, data: Array) -> Self:
+        return type(self)(self.transposed.with_data(data))
 
     def to_csr(self, transpose: bool = False) -> Csr:
         return self.transposed.to_csr(not transpose)
@@ -46,5 +46,5 @@ class Csc(Storage):
     def to_dense(self) -> Array:
         return self.transposed.to_dense().T
 
-    def multiply(self, x: Array, y: Array, transpose: bool) -> None:
-        self.transposed.multiply(x, y, not transpose)
+    def multiply(self, x: Array, y: Array, transpose: bool) -> int:
+        return self.transposed.multiply(x, y, not transpose)

@@ -8,8 +8,10 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.sparse.partition import ROW_COST
+from tensorsmith.kernels.sparse.select import check_order
 from tensorsmith.kernels.sparse.to_dense import spread_compressed
 from tensorsmith.kernels.sparse.validate import check_compressed
+from tensorsmith.kernels.status import OK
 from tensorsmith.sparse import dense_product, regroup
 from tensorsmith.sparse.arrays import (
     Shape,
@@ -17,6 +19,7 @@ from tensorsmith.sparse.arrays import (
     kernel_arrays,
     matrix_shape,
     refuse_indices,
+    require_entries,
     scipy_array,
 )
 from tensorsmith.sparse.formats.base import Storage
@@ -102,9 +105,35 @@ class Csr(Storage):
             )
         refuse_indices(("indices", self.indices, self.shape[1]))
 
-    def astype(self, dtype: DType) -> Self:
-        data = memory.contiguous(self.data, dtype)
+    def with_data(self, data: Array) -> Self:
         return type(self)(self.shape, self.indptr, self.indices, data, self.canonical)
+
+    def with_index_dtype(self, index: DType) -> "Csr":
+        indptr, indices = (memory.contiguous(array, index) for array in self.arrays()[:2])
+        return Csr(self.shape, indptr, indices, self.data, self.canonical)
+
+    def copy(self) -> "Csr":
+        require_entries(self.shape, self.nnz, self.nbytes)
+        return Csr(
+            self.shape, self.indptr.copy(), self.indices.copy(), self.data.copy(), self.canonical
+        )
+
+    def is_sorted(self) -> bool:
+        """Check the matrix, and return whether the columns of every row rise strictly."""
+        if self.canonical:
+            return True
+        self.check()
+        return not check_order[self.indices.dtype](
+            threads.split(self.work // 4), self.indptr, self.indices
+        )
+
+    def sorted_and_summed(self) -> "Csr":
+        """The checked matrix without disorder or duplicates: a copy only if it had some."""
+        if self.is_sorted():
+            return Csr(self.shape, *self.arrays(), canonical=True)
+        return Csr(
+            self.shape, *regroup.sort_and_sum(self.shape, self.copy().arrays()), canonical=True
+        )
 
     def to_csr(self, transpose: bool = False) -> "Csr":
         if not transpose:
@@ -121,7 +150,8 @@ class Csr(Storage):
             self.refuse()
         return cells
 
-    def multiply(self, x: Array, y: Array, transpose: bool) -> None:
+    def multiply(self, x: Array, y: Array, transpose: bool) -> int:
         product = dense_product.scatter_columns if transpose else dense_product.gather_rows
         if product(self.indptr, self.indices, self.data, x, y):
             self.refuse()
+        return OK

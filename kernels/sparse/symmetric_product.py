@@ -1,0 +1,116 @@
+"""A symmetric matrix, held as the sorted rows of its lower triangle, times a dense operand.
+
+Each stored value serves its row and its column. A chunk adds into its own copy of the result, from
+the first column that its rows reach (`leftmost`, for each row and all below it) to its last row,
+and notes that range in `reach` for `add_parts`. A row's own sum is stored last, which overwrites
+what the diagonal added; only later rows add to it.
+"""
+
+from typing import Any
+
+from tensorsmith.kernels.codes import Codes, decode, decode_one
+from tensorsmith.kernels.compiler import Lanes, helper, kernel
+from tensorsmith.kernels.dense.parts import part_of
+from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.span import (
+    Indices,
+    Offsets,
+    Values,
+    ValuesOut,
+    WordsOut,
+    clear,
+    prefetch,
+    window,
+)
+from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
+from tensorsmith.kernels.status import OK
+from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
+from tensorsmith.kernels.vector import each_lane, multiply_add, pick, sum_lanes, zeros
+
+_LANES = 4
+_AHEAD = 256
+
+
+@helper
+def _open_part(
+    indptr: Any, leftmost: Any, y: Any, parts: Any, reach: Any, width: int, chunk: int, chunks: int
+) -> tuple[Any, int, int]:
+    first, last = rows_of_chunk(indptr, chunk, chunks)
+    sums, top = part_of(y, parts, chunk), leftmost[first] if first < last else first
+    clear(window(sums, top * width, (first - top) * width))
+    reach[2 * chunk], reach[2 * chunk + 1] = top * width, last * width
+    return sums, first, last
+
+
+@kernel
+def symmetric_times_vector(
+    task: int,
+    indptr: Indices,
+    bases: Indices,
+    leftmost: Indices,
+    offsets: Offsets,
+    codes: Codes,
+    table: Values,
+    x: Values,
+    y: ValuesOut,
+    parts: ValuesOut,
+    reach: WordsOut,
+) -> int:
+    """One chunk's share of A @ x."""
+    chunk, chunks, _ = my_share(task)
+    sums, first, last = _open_part(indptr, leftmost, y, parts, reach, 1, chunk, chunks)
+    for row in range(first, last):
+        at, end, base = indptr[row], indptr[row + 1], bases[row] if bases.size else 0
+        near, mirrored = window(x, base, x.size - base), window(sums, base, x.size - base)
+        factor, totals = x[row], zeros(y, _LANES)
+        while end - at >= _LANES:
+            prefetch(codes, at + _AHEAD)
+            values, before = decode(codes, table, at, _LANES), pick(mirrored, offsets, at, _LANES)
+            totals = multiply_add(totals, values, pick(near, offsets, at, _LANES))
+            for after in each_lane(multiply_add(before, values, factor)):
+                mirrored[offsets[at]] = after
+                at += 1
+        total = sum_lanes(totals)
+        for _ in range(_LANES - 1):
+            if at == end:
+                break
+            value, column = decode_one(codes, table, at), offsets[at]
+            total = multiply_add(total, value, near[column])
+            mirrored[column] = multiply_add(mirrored[column], value, factor)
+            at += 1
+        sums[row] = total
+    return OK
+
+
+@kernel
+def symmetric_times_block(
+    task: int,
+    indptr: Indices,
+    leftmost: Indices,
+    indices: Indices,
+    data: Values,
+    x: Values,
+    width: int,
+    y: ValuesOut,
+    parts: ValuesOut,
+    reach: WordsOut,
+    lanes: Lanes,
+) -> int:
+    """One chunk's share of A @ x for a C-ordered x and `width >= lanes`."""
+    chunk, chunks, _ = my_share(task)
+    sums, first, last = _open_part(indptr, leftmost, y, parts, reach, width, chunk, chunks)
+    for row in range(first, last):
+        left, own = 0, row * width
+        while left < width:
+            right = left + pass_width(width - left, lanes) - lanes
+            totals, factors = zero_ends(y, lanes), load_ends(x, own + left, own + right, lanes)
+            at = indptr[row]
+            while at < indptr[row + 1]:
+                value, low, high = data[at], indices[at] * width + left, indices[at] * width + right
+                totals = multiply_add(totals, value, load_ends(x, low, high, lanes))
+                before = load_ends(sums, low, high, lanes)
+                store_ends(sums, low, high, multiply_add(before, value, factors))
+                at += 1
+            store_ends(sums, own + left, own + right, totals)
+            left = right + lanes
+    return OK

@@ -1,0 +1,150 @@
+"""Block rows: CSR over small dense blocks, in SciPy's layout."""
+
+import functools
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array, value_dtype
+from tensorsmith.kernels import threads
+from tensorsmith.kernels.sparse.bsr_convert import LARGEST_BLOCK, merge_rows, split_blocks
+from tensorsmith.kernels.sparse.bsr_product import bsr_times_block, bsr_times_vector
+from tensorsmith.kernels.status import BROKEN
+from tensorsmith.kernels.vector import accumulator_bytes
+from tensorsmith.sparse import dense_product, regroup
+from tensorsmith.sparse.arrays import (
+    Shape,
+    index_dtype,
+    matrix_shape,
+    new_compressed,
+    stored_array,
+)
+from tensorsmith.sparse.formats.coded import CodedStorage, require_padding
+from tensorsmith.sparse.formats.csr import Csr
+
+_EMPTY = scipy.sparse.bsr_array((1, 1))
+_SAMPLED_ROWS = 256
+_SAMPLED_ENTRIES = 1 << 16
+# A block of up to this many values is one vector; a larger one is taken a row at a time.
+_MOST_LANES = 36
+_TALLEST_TILE = 6
+
+
+def _count_blocks(csr: Csr, size: int, step: int, counts: Array) -> None:
+    merge = merge_rows[csr.indices.dtype, csr.data.dtype, counts.dtype]
+    nothing = np.empty(0, csr.data.dtype)
+    merge(threads.split(2 * csr.work // step), *csr.arrays(), size, step, counts, counts, nothing)
+
+
+def find_block_size(csr: Csr, itemsize: int) -> tuple[int, float]:
+    """The size of square block that needs the fewest bytes, and its values for each entry."""
+    best, best_fill, fewest = 1, 1.0, itemsize + 4.0
+    for size in range(2, LARGEST_BLOCK + 1):
+        if csr.shape[0] % size or csr.shape[1] % size or not csr.nnz:
+            continue
+        block_rows = csr.shape[0] // size
+        step = max(1, min(block_rows // _SAMPLED_ROWS, csr.nnz // _SAMPLED_ENTRIES)) | 1
+        tops = np.arange(0, block_rows, step) * size
+        counts = np.zeros(len(tops) + 1, csr.indptr.dtype)
+        _count_blocks(csr, size, step, counts)
+        if entries := int((csr.indptr[tops + size] - csr.indptr[tops]).sum()):
+            fill = int(counts.sum()) * size**2 / entries
+            if (nbytes := fill * (itemsize + 4 / size**2)) < fewest:
+                best, best_fill, fewest = size, fill, nbytes
+    return best, best_fill
+
+
+@functools.lru_cache(maxsize=256)
+def _largest_divisor(number: int, most: int) -> int:
+    return max(divisor for divisor in range(1, most + 1) if number % divisor == 0)
+
+
+class Bsr(CodedStorage):
+    """`grid` is the pattern of the blocks; its values are unused."""
+
+    __slots__ = ("block", "grid")
+
+    name = "bsr"
+
+    def __init__(self, shape: Shape, grid: Csr, blocks: Array) -> None:
+        super().__init__(shape, blocks)
+        self.grid, self.block = grid, (blocks.shape[1], blocks.shape[2])
+
+    @classmethod
+    def wrap(cls, matrix: Any) -> Self:
+        shape, blocks = matrix_shape(matrix), stored_array(matrix.data, "data", 3)
+        _, height, width = blocks.shape
+        if not height or not width or shape[0] % height or shape[1] % width:
+            raise ValueError(f"blocks of {height} x {width} do not divide the shape {shape}")
+        indices = matrix.indices
+        cells = shape[0] // height, shape[1] // width
+        grid = Csr.wrap(
+            SimpleNamespace(shape=cells, indptr=matrix.indptr, indices=indices, data=indices)
+        )
+        if grid.nnz > len(blocks):
+            raise ValueError(f"indptr[-1] is {grid.nnz}, but there are {len(blocks)} blocks")
+        return cls(shape, grid, memory.contiguous(blocks[: grid.nnz], value_dtype(blocks.dtype)))
+
+    @classmethod
+    def from_csr(cls, csr: Csr, size: int | None = None) -> Self:
+        size = size or find_block_size(csr, csr.data.itemsize)[0]
+        cells, index = (
+            (csr.shape[0] // size, csr.shape[1] // size),
+            index_dtype(*csr.shape, csr.nnz),
+        )
+        indptr = memory.allocate((cells[0] + 1,), index)
+        _count_blocks(csr, size, 1, indptr)
+        count = regroup.counts_to_indptr(indptr)
+        require_padding(cls.name, count * (size**2 * csr.data.itemsize + index.itemsize), csr)
+        indices, blocks = np.empty(count, index), np.empty((count, size, size), csr.data.dtype)
+        if count:
+            merge = merge_rows[csr.indices.dtype, blocks.dtype, index]
+            merge(threads.split(2 * csr.work), *csr.arrays(), size, 1, indptr, indices, blocks)
+        return cls(csr.shape, Csr(cells, indptr, indices, indices, canonical=True), blocks)
+
+    def export(self) -> Any:
+        return self.grid.with_data(self.data).export_as(_EMPTY, self.shape)
+
+    @property
+    def nnz(self) -> int:
+        return len(self.grid.indices) * self.block[0] * self.block[1]
+
+    def arrays(self) -> tuple[Array, Array, Array]:
+        return self.grid.indptr, self.grid.indices, self.data
+
+    def check(self) -> None:
+        self.grid.check()
+
+    def rows_as_csr(self) -> Csr:
+        self.check()
+        arrays = new_compressed(self.shape, self.nnz, self.data.dtype)
+        split = split_blocks[self.grid.indices.dtype, self.data.dtype, arrays[0].dtype]
+        split(threads.split(self.nnz + self.shape[0]), *self.arrays(), *self.block, *arrays)
+        return Csr(self.shape, *arrays, self.grid.canonical)
+
+    def multiply(self, x: Array, y: Array, transpose: bool) -> int:
+        if self.block == (1, 1) and self.coding.key[0] == "plain":
+            return self.grid.with_data(self.data.reshape(-1)).multiply(x, y, transpose)
+        if (status := super().multiply(x, y, transpose)) & BROKEN:
+            self.grid.refuse()
+        return status
+
+    def times_vector(self, x: Array, y: Array) -> int:
+        (height, width), coding = self.block, self.coding
+        whole = height > 1 and height * width <= _MOST_LANES
+        rows, columns = (height, width) if whole else (1, _largest_divisor(width, 8))
+        tile = rows, columns, rows * columns
+        multiply = bsr_times_vector[self.grid.indices.dtype, coding.key, y.dtype, *tile]
+        task = threads.split(self.nnz // 2 + len(y))
+        return multiply(task, *self.arrays(), coding.table, height, width, x, y, *tile)
+
+    def times_block(self, x: Array, y: Array) -> int:
+        task, lanes = dense_product.plan_block(self.nnz, y)
+        rows = _largest_divisor(self.block[0], _TALLEST_TILE)
+        while lanes > 1 and 2 * lanes * rows * y.itemsize > accumulator_bytes() * 3 // 2:
+            lanes //= 2
+        multiply = bsr_times_block[self.grid.indices.dtype, y.dtype, rows, lanes]
+        return multiply(task, *self.arrays(), *self.block, x, y.shape[1], y, rows, lanes)

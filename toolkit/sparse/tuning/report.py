@@ -1,0 +1,75 @@
+"""What the tuner tried, and why it chose as it did."""
+
+import math
+from dataclasses import dataclass, field
+
+from tensorsmith.core.text import format_bytes, format_seconds, plain, table
+
+
+@dataclass
+class Trial:
+    """One way to store the matrix. `seconds` is None, and `note` says why, if it was not timed."""
+
+    format: str
+    plan: str
+    bytes_moved: int | None = None
+    seconds: float | None = None
+    note: str = ""
+
+
+@dataclass
+class Choice:
+    """The trials for one width of dense operand. `scipy_seconds` is None if nothing was timed."""
+
+    columns: int
+    winner: Trial
+    reason: str
+    trials: list[Trial]
+    scipy_seconds: float | None = None
+
+
+@dataclass(repr=False)
+class TuningReport:
+    """`seconds` is the time that tuning took, compiling aside."""
+
+    choices: list[Choice]
+    seconds: float
+    notes: list[str] = field(default_factory=list)
+
+    def _products_to_repay(self, otherwise: float | None) -> int | None:
+        ours = self.choices[0].winner.seconds
+        if ours is None or otherwise is None or otherwise <= ours:
+            return None
+        return math.ceil(self.seconds / (otherwise - ours))
+
+    @property
+    def break_even(self) -> int | None:
+        """The products of the first width after which tuning beats SciPy, or None if unknown or never."""
+        return self._products_to_repay(self.choices[0].scipy_seconds)
+
+    def payoff(self) -> str:
+        """One sentence on when tuning has paid for itself."""
+        cost = f"Tuning took {format_seconds(self.seconds)}"
+        if self.break_even is None:
+            timed = self.choices[0].winner.seconds is not None
+            return f"{cost}, and found nothing faster than SciPy." if timed else f"{cost}."
+        over_csr = self._products_to_repay(self.choices[0].trials[0].seconds)
+        versus = f", or {over_csr:,} instead of ts.matmul's" if over_csr else ""
+        return f"{cost}, and has paid for itself after {self.break_even:,} products instead of SciPy's{versus}."
+
+    def __repr__(self) -> str:
+        parts = []
+        for choice in self.choices:
+            rows = [
+                (
+                    trial.plan,
+                    "chosen" if trial is choice.winner else trial.note,
+                    format_bytes(trial.bytes_moved) if trial.bytes_moved else "",
+                    format_seconds(trial.seconds) if trial.seconds else "",
+                )
+                for trial in choice.trials
+            ]
+            job = "A @ x" if choice.columns == 1 else f"A @ {choice.columns} columns"
+            trials = plain(table((job, "", "Bytes moved", "Time"), rows, text_columns=2))
+            parts += [trials, "", f"Chose {choice.winner.plan}: {choice.reason}.", ""]
+        return "\n".join([*parts, self.payoff(), *self.notes])

@@ -1,0 +1,219 @@
+"""Choosing a plan: shortlist by bytes moved, then time the shortlist within the budget."""
+
+import functools
+import itertools
+import operator
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array, UnsuitableError
+from tensorsmith.core.timing import sample_seconds
+from tensorsmith.kernels.compiler import seconds_compiling
+from tensorsmith.sparse.coding import Encoder
+from tensorsmith.sparse.formats.csr import Csr
+from tensorsmith.sparse.formats.symmetric import require_symmetric
+from tensorsmith.sparse.tuning.candidates import Candidate, candidates, model_bytes
+from tensorsmith.sparse.tuning.plan import Plan, codings, fill, plain_plan, skeleton
+from tensorsmith.sparse.tuning.report import Choice, Trial
+from tensorsmith.sparse.tuning.structure import Structure, read_structure, rounding_tolerance
+
+_SHORTLIST = 4
+# What building and timing one candidate costs, in products; and the most that tuning tends to save.
+_CANDIDATE_PRODUCTS = 16
+_LIKELY_SAVING = 0.5
+_BATCH_SECONDS = 2e-4
+_ROUNDS = 5
+# Rounds stop once one plan is this much faster, and only a gain this large changes the choice.
+_DECISIVE, _WORTHWHILE = 1.2, 1.02
+
+NEARLY_SYMMETRIC = (
+    "The matrix is symmetric only to rounding. With symmetric=True, tune may read just its lower "
+    "triangle, which changes results by as much as the triangles differ."
+)
+
+
+class Options(NamedTuple):
+    format: str | None
+    widths: tuple[int, ...]
+    budget: float
+    calls: int | None
+    symmetric: bool
+
+
+def clock() -> float:
+    """Seconds that do not pass while a kernel compiles."""
+    return time.perf_counter() - seconds_compiling()
+
+
+def _best_time(call: Callable[[], object], samples: int = 2) -> float:
+    return min(itertools.islice(sample_seconds(call, batch_seconds=_BATCH_SECONDS), samples))
+
+
+class Search:
+    """The facts about one sorted matrix, each found when first needed, and the choices from them."""
+
+    def __init__(self, csr: Csr, options: Options) -> None:
+        self.csr, self.options, self.encoder = csr, options, Encoder(csr.data)
+        self.notes: list[str] = []
+        self.is_symmetric = options.symmetric or options.format == "symmetric"
+
+    @functools.cached_property
+    def structure(self) -> Structure:
+        return read_structure(self.csr)
+
+    @functools.cached_property
+    def why_not_symmetric(self) -> str | None:
+        if self.is_symmetric:
+            return None
+        if not self.structure.may_be_symmetric:
+            return "the matrix is not symmetric"
+        try:
+            self.is_symmetric = require_symmetric(self.csr, rounding_tolerance(self.csr.data.dtype))
+        except UnsuitableError as error:
+            return str(error)
+        if self.is_symmetric:
+            return None
+        self.notes.append(NEARLY_SYMMETRIC)
+        return "symmetric only to rounding"
+
+    def _model(self, candidate: Candidate, width: int) -> int:
+        return model_bytes(candidate, self.csr, codings(candidate, self.encoder)[0].itemsize, width)
+
+    def ranked(self, width: int) -> tuple[list[Candidate], list[Trial]]:
+        """The candidates, fewest bytes first, and the formats that do not suit."""
+        suited, unsuited = [], []
+        for candidate in candidates(self.csr, self.structure, packed=width == 1):
+            if not isinstance(candidate, Candidate):
+                unsuited.append(Trial(candidate[0], candidate[0], note=candidate[1]))
+            elif candidate.format == "symmetric" and (reason := self.why_not_symmetric):
+                unsuited.append(Trial("symmetric", "symmetric", note=reason))
+            else:
+                suited.append(candidate)
+        return sorted(suited, key=lambda candidate: self._model(candidate, width)), unsuited
+
+    def choose(self, width: int, deadline: float) -> tuple[Plan, Choice]:
+        if self.options.format is not None:
+            return self._pinned(self.options.format, width)
+        calls = self.options.calls
+        if not self.csr.nnz:
+            return self._untimed(plain_plan(self.csr), width, "the matrix has no entries")
+        if calls is not None and calls * _LIKELY_SAVING < 2 * _CANDIDATE_PRODUCTS:
+            return self._untimed(
+                plain_plan(self.csr), width, f"{calls} products could not repay tuning"
+            )
+        if clock() >= deadline:
+            return self._untimed(
+                plain_plan(self.csr), width, "the budget left no time to try others"
+            )
+        return self._race(width, deadline)
+
+    def _trial(self, plan: Plan, width: int, seconds: float | None = None) -> Trial:
+        matrix_bytes = plan.candidate._replace(index_bytes=plan.nbytes)
+        moved = model_bytes(matrix_bytes, self.csr, 0, width)
+        return Trial(plan.candidate.format, plan.describe(), moved, seconds)
+
+    def _untimed(self, plan: Plan, width: int, reason: str) -> tuple[Plan, Choice]:
+        trial = self._trial(plan, width)
+        return plan, Choice(width, trial, reason, [trial])
+
+    def _pinned(self, name: str, width: int) -> tuple[Plan, Choice]:
+        """No timing takes part, so that every run gives the same bits."""
+        packed = width == 1 and name not in ("coo", "csc")
+        suited = candidates(self.csr, self.structure, packed) if self.csr.nnz else ()
+        candidate = next(
+            (
+                c._replace(most_slots=None)
+                for c in suited
+                if isinstance(c, Candidate) and c.format == name
+            ),
+            Candidate(name, packed, self.csr.nnz),
+        )
+        if name == "csr" and not packed:
+            plan = plain_plan(self.csr)
+        else:
+            # On diagonals equal codes come in stretches, which makes a table cheap to read.
+            encoded = codings(candidate, self.encoder)[0 if name == "dia" else -1]
+            plan = fill(candidate, skeleton(candidate, self.csr), encoded)
+        return self._untimed(plan, width, "format= asked for it")
+
+    def _operands(self, width: int) -> tuple[Array, Array]:
+        (height, length), dtype = self.csr.shape, self.csr.data.dtype
+        extra = () if width == 1 else (width,)
+        x = memory.allocate((length, *extra), dtype)
+        x.fill(1)
+        return x, memory.allocate((height, *extra), dtype)
+
+    def _time_ratio(
+        self, challenger: Plan, holder: Plan, x: Array, y: Array, deadline: float
+    ) -> float:
+        """Timed in turns, so that a change in the machine's load falls on both."""
+        calls = [functools.partial(plan.multiply, x, y, self.csr) for plan in (challenger, holder)]
+        ratios: list[float] = []
+        while len(ratios) < _ROUNDS:
+            ours, theirs = map(_best_time, calls)
+            ratios.append(ours / theirs)
+            ratio = float(np.median(ratios))
+            is_costly = len(ratios) > 1 and theirs > _BATCH_SECONDS
+            if not 1 / _DECISIVE < ratio < _DECISIVE or is_costly or clock() > deadline:
+                break
+        return ratio
+
+    def _race(self, width: int, deadline: float) -> tuple[Plan, Choice]:
+        start, best = clock(), plain_plan(self.csr)
+        try:
+            x, y = self._operands(width)
+        except UnsuitableError as error:
+            return self._untimed(best, width, str(error))
+        csr_seconds = best_seconds = _best_time(functools.partial(best.multiply, x, y, self.csr))
+        winner = self._trial(best, width, csr_seconds)
+        if self.options.calls is not None:
+            deadline = min(deadline, start + self.options.calls * csr_seconds * _LIKELY_SAVING)
+        scipy_call = functools.partial(operator.matmul, self.csr.export(), x)
+        choice = Choice(width, winner, "the budget left no time to try others", [winner])
+        if clock() + _CANDIDATE_PRODUCTS * csr_seconds > deadline:
+            return best, choice
+        choice.scipy_seconds = _best_time(scipy_call, 1)
+
+        suited, unsuited = self.ranked(width)
+        for rank, candidate in enumerate(suited):
+            skipped = Trial(candidate.format, candidate.format, self._model(candidate, width))
+            # Sliced ELL also saves mispredicted branches, which bytes do not show.
+            if rank >= _SHORTLIST and (candidate.format, width) != ("sell", 1):
+                skipped.note = "others move fewer bytes"
+            elif clock() + _CANDIDATE_PRODUCTS * csr_seconds > deadline:
+                skipped.note = "out of time"
+            else:
+                try:
+                    bones = skeleton(candidate, self.csr)
+                except UnsuitableError as error:
+                    skipped.note = str(error)
+            if skipped.note:
+                choice.trials.append(skipped)
+                continue
+            for encoded in codings(candidate, self.encoder):
+                plan = fill(candidate, bones, encoded)
+                seconds = best_seconds * self._time_ratio(plan, best, x, y, deadline)
+                choice.trials.append(trial := self._trial(plan, width, seconds))
+                if seconds * _WORTHWHILE < best_seconds:
+                    best, best_seconds, choice.winner = plan, seconds, trial
+                del plan
+            del bones
+        if len(timed := [trial for trial in choice.trials if trial.seconds]) > 1:
+            choice.reason = _why_it_won(choice.winner, timed)
+        choice.trials += unsuited
+        return best, choice
+
+
+def _why_it_won(winner: Trial, timed: list[Trial]) -> str:
+    csr = timed[0]
+    if winner is csr:
+        return f"none of the {len(timed) - 1} others timed was clearly faster"
+    assert winner.seconds and csr.seconds and winner.bytes_moved and csr.bytes_moved
+    return (
+        f"the fastest of {len(timed)} timed, {csr.seconds / winner.seconds:.1f} times as fast as "
+        f"plain csr while moving {winner.bytes_moved / csr.bytes_moved:.0%} of its bytes"
+    )
