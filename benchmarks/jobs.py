@@ -9,6 +9,7 @@ import scipy.sparse as sp
 # A product or a dense matrix beyond these is cut to its leading rows, to bound time and memory.
 MOST_PRODUCTS = 50_000_000
 MOST_CELLS = 20_000_000
+_PEERS = "mkl", "graphblas"
 
 
 class Job(NamedTuple):
@@ -19,6 +20,9 @@ class Job(NamedTuple):
     operands: Callable[[Any], tuple[Any, Any]]
     goal_over_scipy: float | None = None
     goal_over_peers: float | None = None
+    peers: tuple[str, ...] = ()
+    suits: Callable[[str, Any], bool] = lambda name, matrix: True
+    tolerance: float | None = None
 
 
 def _dense(a: Any, *shape: int) -> Any:
@@ -47,16 +51,42 @@ def _corner(a: Any) -> Any:
     return rows[:, : MOST_CELLS // rows.shape[0]].toarray().copy()
 
 
-def _columns(count: int, *goals: float) -> Job:
+def _columns(count: int, *goals: Any) -> Job:
     return Job(
         f"CSR @ {count} columns", "matmul", lambda a: (a, _dense(a, a.shape[1], count)), *goals
     )
 
 
-JOBS = {
-    "vector": Job("CSR @ vector", "matmul", lambda a: (a, _dense(a, a.shape[1])), 1.8, 1.3),
-    "32": _columns(32, 4.5, 1.3),
-    "sparse": Job("CSR @ CSR", "matmul", _sparse_pair, 2.5, 2.0),
+def _positive_definite_system(a: Any) -> tuple[Any, Any]:
+    """The matrix itself if symmetric with a positive diagonal, else its graph's shifted Laplacian."""
+    if (a != a.T).nnz or a.diagonal().min() <= 0 or (a.data > 0).all():
+        links = abs(a) + abs(a.T)
+        links /= 2 ** np.ceil(np.log2(links.max()))
+        a = sp.csr_array(sp.diags_array(links.sum(axis=1) + 2.0**-10) - links).astype(a.dtype)
+    return a, _dense(a, a.shape[0])
+
+
+def _solve(title: str, goal: float) -> Job:
+    def is_square(name: str, a: Any) -> bool:
+        return bool(a.shape[0] == a.shape[1])
+
+    return Job(title, title, _positive_definite_system, goal, suits=is_square, tolerance=0.1)
+
+
+def _pruned_layer(a: Any) -> tuple[Any, Any]:
+    weights = a.astype(np.float32)
+    weights.data = np.random.default_rng(7).standard_normal(a.nnz, np.float32)
+    return weights, _dense(weights, a.shape[1], 128)
+
+
+def _is_pruned(name: str, a: Any) -> bool:
+    return "dlmc" in name or "pruned" in name
+
+
+ONE_SHOT_JOBS = {
+    "vector": Job("CSR @ vector", "matmul", lambda a: (a, _dense(a, a.shape[1])), 1.8, 1.3, _PEERS),
+    "32": _columns(32, 4.5, 1.3, _PEERS),
+    "sparse": Job("CSR @ CSR", "matmul", _sparse_pair, 2.5, 2.0, _PEERS),
     "to_csc": Job("CSR to CSC", "convert", lambda a: (a, "csc"), 2.0),
     "from_coo": Job("Shuffled COO to CSR", "convert", lambda a: (_shuffled(a), "csr"), 2.0),
     "from_dense": Job("Dense to CSR", "convert", lambda a: (_corner(a), "csr"), 18),
@@ -72,3 +102,17 @@ JOBS = {
         "CSR @ 32 Fortran-ordered columns", "matmul", lambda a: (a, _dense(a, 32, a.shape[1]).T)
     ),
 }
+_OPTIMIZED = ("optimized mkl",)
+TUNED_JOBS = {
+    "tuned": Job("Tuned @ vector", "tuned", ONE_SHOT_JOBS["vector"].operands, 3.0, 1.5, _OPTIMIZED),
+    "tuned_32": Job("Tuned @ 32 columns", "tuned", _columns(32).operands, None, 1.2, _OPTIMIZED),
+    "pruned": Job(
+        "Pruned float32 @ 128 columns", "tuned", _pruned_layer, None, 1.7, ("mkl",), _is_pruned
+    ),
+    "torch": Job(
+        "The same against torch.sparse", "tuned", _pruned_layer, None, None, ("torch",), _is_pruned
+    ),
+    "cg": _solve("cg", 1.5),
+    "cg_limited": _solve("cg, one BLAS thread", 2.0),
+}
+JOBS = ONE_SHOT_JOBS | TUNED_JOBS

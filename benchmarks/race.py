@@ -84,7 +84,7 @@ class Track:
         """Check each answer against SciPy's, then take medians over alternating rounds."""
         answers = {name: self.contenders[name].ask((self.path, job)) for name in names}
         expected = answers["scipy"]
-        tolerance = np.sqrt(np.finfo(expected.dtype).eps)
+        tolerance = JOBS[job].tolerance or np.sqrt(np.finfo(expected.dtype).eps)
         for name, answer in answers.items():
             floor = tolerance * np.abs(expected).max() / 10
             np.testing.assert_allclose(answer, expected, tolerance, floor, err_msg=f"{name}, {job}")

@@ -8,14 +8,21 @@ from pathlib import Path
 
 from contenders import installed_peers
 from inputs import DEFAULT_FOLDER, matrices
-from jobs import JOBS
+from jobs import JOBS, ONE_SHOT_JOBS, TUNED_JOBS
 from race import busy_core, open_track, print_table
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=DEFAULT_FOLDER)
-    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(ONE_SHOT_JOBS))
+    parser.add_argument(
+        "--tuned",
+        dest="jobs",
+        action="store_const",
+        const=list(TUNED_JOBS),
+        help="the jobs of `tune`",
+    )
     parser.add_argument("--only", nargs="+", default=[], help="parts of matrix names")
     parser.add_argument("--dtype", choices=["float64", "float32"], default="float64")
     parser.add_argument("--rounds", type=int, default=5)
@@ -34,7 +41,8 @@ def _cells(ratios: dict[str, float], goal: float | None) -> list[str]:
 
 def main() -> None:
     options = _arguments()
-    peers = [] if options.busy or options.small else installed_peers()
+    wanted = {peer for job in options.jobs for peer in JOBS[job].peers}
+    peers = [] if options.busy or options.small else [p for p in installed_peers() if p in wanted]
     print(f"{options.dtype}; peers: {', '.join(peers) or 'none'}")
     over_scipy: dict[str, dict[str, float]] = defaultdict(dict)
     over_peers: dict[str, dict[str, float]] = defaultdict(dict)
@@ -43,7 +51,9 @@ def main() -> None:
         for name, matrix in matrices(options.folder, options.only, options.small):
             track.load(matrix.astype(options.dtype))
             for job in options.jobs:
-                rivals = peers if JOBS[job].goal_over_peers else []
+                if not JOBS[job].suits(name, matrix):
+                    continue
+                rivals = [peer for peer in JOBS[job].peers if peer in peers]
                 times = track.race(job, ["tensorsmith", "scipy", *rivals], options.rounds)
                 ours = times.pop("tensorsmith")
                 over_scipy[job][name] = times["scipy"] / ours

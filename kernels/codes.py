@@ -15,11 +15,12 @@ from numba import types
 from numba.core import cgutils
 
 from tensorsmith.kernels.compiler import Parameter, primitive
-from tensorsmith.kernels.span import I64, Span, address, for_arithmetic
+from tensorsmith.kernels.span import I64, Span, for_arithmetic
 from tensorsmith.kernels.vector import (
     Vector,
     emit_collect,
     emit_first_lane,
+    emit_indices,
     emit_shuffle,
     llvm_type,
     vector_address,
@@ -53,14 +54,9 @@ def _emit_decode(context: Any, builder: Any, codes: Span, vector: Vector, argume
     if codes.coding != "table":
         return loaded if codes.coding == "plain" else builder.fpext(loaded, llvm_type(vector))
 
-    def code(lane: int) -> Any:
-        pointer = address(context, builder, source, builder.add(at, I64(lane)))
-        return builder.zext(builder.load_atomic(pointer, "monotonic", 1), I64)
-
     def one_by_one() -> Any:
-        return emit_collect(
-            context, builder, vector.dtype, table, [*map(code, range(vector.lanes))]
-        )
+        places = emit_indices(context, builder, codes.dtype, source, at, vector.lanes)
+        return emit_collect(context, builder, vector.dtype, table, places)
 
     if vector.lanes < _UNIFORM_LANES:
         return one_by_one()
@@ -71,7 +67,9 @@ def _emit_decode(context: Any, builder: Any, codes: Span, vector: Vector, argume
         with mixed:
             builder.store(one_by_one(), result)
         with uniform:
-            builder.store(everywhere(code(0)), result)
+            builder.store(
+                everywhere(builder.zext(builder.extract_element(loaded, I64(0)), I64)), result
+            )
     return builder.load(result)
 
 

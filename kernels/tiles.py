@@ -1,5 +1,6 @@
 """Vectors that hold more than one stretch of memory: the two ends of a pass, and small blocks."""
 
+import functools
 from typing import Any
 
 from numba import types
@@ -80,32 +81,57 @@ def add_outer(_: Any, sums: Any, span: Any, at: Any, step: Any, vector: Any) -> 
     return sums(sums, span, types.int64, types.int64, vector), emit
 
 
-@primitive
-def repeat(_: Any, vector: Any, times: Any) -> Any:
-    """The whole vector, `times` times over."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        order = list(range(arguments[0].type.count)) * times.literal_value
-        return emit_shuffle(builder, arguments[0], order)
-
-    return Vector(vector.dtype, vector.lanes * times.literal_value)(vector, times), emit
+def _pieces(lanes: int) -> list[int]:
+    """Powers of two that add up to `lanes`. LLVM keeps a vector of any other size as scalars."""
+    return [1 << bit for bit in reversed(range(lanes.bit_length())) if lanes >> bit & 1]
 
 
 @primitive
-def sum_rows(_: Any, vector: Any, rows: Any) -> Any:
-    """The tuple of row sums of a vector that holds a row-major block of `rows` rows."""
-    dtype, sums = vector.dtype, types.UniTuple(vector.dtype, rows.literal_value)
-    width = vector.lanes // len(sums)
+def zero_tile(_: Any, span: Any, lanes: Any) -> Any:
+    """Zeros for the products of a row-major block of `lanes` values."""
+    vectors = [Vector(span.dtype, piece) for piece in _pieces(lanes.literal_value)]
+    return constant_zero(types.BaseTuple.from_types(vectors), span, lanes)
+
+
+@primitive
+def add_tile(_: Any, sums: Any, values: Any, factors: Any) -> Any:
+    """Add a block's values, each times the factor of its column."""
+    dtype = values.dtype
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        results = []
-        for first in range(0, vector.lanes, width):
-            total = emit_lanes(builder, dtype, arguments[0], first, 1)
-            for lane in range(first + 1, first + width):
-                total = emit_add(
-                    builder, dtype, total, emit_lanes(builder, dtype, arguments[0], lane, 1)
-                )
-            results.append(emit_first_lane(builder, dtype, total))
+        totals, block, row = arguments
+        repeated = emit_shuffle(
+            builder, row, list(range(row.type.count)) * (values.lanes // factors.lanes)
+        )
+        results, first = [], 0
+        for total, piece in zip(cgutils.unpack_tuple(builder, totals), sums, strict=True):
+            pair = (
+                emit_lanes(builder, dtype, each, first, piece.lanes) for each in (block, repeated)
+            )
+            results.append(
+                emit_multiply_add(builder, dtype, total, next(pair), next(pair), fuse=True)
+            )
+            first += piece.lanes
         return context.make_tuple(builder, sums, results)
 
-    return sums(vector, rows), emit
+    return sums(sums, values, factors), emit
+
+
+@primitive
+def sum_rows(_: Any, sums: Any, rows: Any) -> Any:
+    """The tuple of the row sums of a block of `rows` rows."""
+    dtype, totals = sums[0].dtype, types.UniTuple(sums[0].dtype, rows.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = [
+            emit_lanes(builder, dtype, vector, lane, 1)
+            for vector, piece in zip(cgutils.unpack_tuple(builder, arguments[0]), sums, strict=True)
+            for lane in range(piece.lanes)
+        ]
+        width, add = len(lanes) // len(totals), functools.partial(emit_add, builder, dtype)
+        each = [functools.reduce(add, lanes[at : at + width]) for at in range(0, len(lanes), width)]
+        return context.make_tuple(
+            builder, totals, [emit_first_lane(builder, dtype, v) for v in each]
+        )
+
+    return totals(sums, rows), emit

@@ -5,6 +5,8 @@ Arithmetic follows SciPy's: integers wrap, and for bool the sum is `or` and the 
 """
 
 import functools
+import math
+import sys
 from typing import Any
 
 from llvmlite import ir
@@ -260,33 +262,58 @@ def gather(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
         )
         bits = builder.bitcast(beyond, ir.IntType(places.lanes))
         return_broken_if(context, builder, cgutils.is_not_null(builder, bits))
-        return _emit_pick(context, builder, span.dtype, places, source, table, first)
+        # Loading each index again is cheaper than moving it out of the vector. "Atomic" only
+        # stops LLVM from doing just that.
+        start, width = address(context, builder, table, first), places.dtype.bitwidth // 8
+        each = [
+            builder.zext(builder.load_atomic(builder.gep(start, [I64(i)]), "monotonic", width), I64)
+            for i in range(places.lanes)
+        ]
+        return emit_collect(context, builder, span.dtype, source, each)
 
     return vector(span, indices, types.int64, lanes), emit
 
 
-def _emit_pick(
-    context: Any, builder: Any, dtype: Any, places: Vector, source: Any, table: Any, first: Any
-) -> Any:
-    # Loading each index by itself is cheaper than moving it out of a vector. "Atomic" only stops
-    # LLVM from doing just that.
-    start, width = address(context, builder, table, first, places.lanes), places.dtype.bitwidth // 8
-    each = [
-        builder.zext(builder.load_atomic(builder.gep(start, [I64(i)]), "monotonic", width), I64)
-        for i in range(places.lanes)
-    ]
-    return emit_collect(context, builder, dtype, source, each)
+def emit_indices(
+    context: Any, builder: Any, dtype: Any, span: Any, at: Any, count: int
+) -> list[Any]:
+    """Emit loads of unsigned integers. Narrow ones come several to a load: loads are the limit."""
+    bits = dtype.bitwidth
+    together = math.gcd(count, max(1, 32 // bits))
+    start = address(context, builder, span, at, count)
+    words = builder.bitcast(start, ir.IntType(together * bits).as_pointer())
+    indices = []
+    for number in range(count // together):
+        word = builder.zext(builder.load(builder.gep(words, [I64(number)]), align=1), I64)
+        order = range(together) if sys.byteorder == "little" else reversed(range(together))
+        shifted = [builder.lshr(word, I64(place * bits)) for place in order]
+        indices += [
+            builder.and_(part, I64((1 << bits) - 1 if bits < 64 else -1)) for part in shifted
+        ]
+    return indices
 
 
 @primitive
-def pick(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
-    """`gather` for indices that are known to be in range."""
-    vector, places = (Vector(each.dtype, lanes.literal_value) for each in (span, indices))
+def indices_at(_: Any, span: Any, at: Any, lanes: Any) -> Any:
+    """`span[at : at + lanes]` as a tuple."""
+    places = types.UniTuple(types.int64, lanes.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _emit_pick(context, builder, span.dtype, places, *arguments[:3])
+        each = emit_indices(context, builder, span.dtype, *arguments[:2], len(places))
+        return context.make_tuple(builder, places, each)
 
-    return vector(span, indices, types.int64, lanes), emit
+    return places(span, types.int64, lanes), emit
+
+
+@primitive
+def pick(_: Any, span: Any, places: Any) -> Any:
+    """The vector of `span[place]` for a tuple of places that are known to be in range."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        each = cgutils.unpack_tuple(builder, arguments[1])
+        return emit_collect(context, builder, span.dtype, arguments[0], each)
+
+    return Vector(span.dtype, len(places))(span, places), emit
 
 
 @primitive

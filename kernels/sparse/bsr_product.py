@@ -10,14 +10,15 @@ from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.tiles import (
     add_outer,
+    add_tile,
     load_ends,
-    repeat,
     store_ends,
     sum_rows,
     zero_ends,
     zero_rows,
+    zero_tile,
 )
-from tensorsmith.kernels.vector import load, multiply_add, nan_flag, prefetch_vector, zeros
+from tensorsmith.kernels.vector import load, nan_flag, prefetch_vector
 
 TileRows = Annotated[int, constant("tile_rows")]
 TileColumns = Annotated[int, constant("tile_columns")]
@@ -40,7 +41,7 @@ def bsr_times_vector(
     tile_columns: TileColumns,
     lanes: Lanes,
 ) -> int:
-    """y = A @ x. A vector holds one tile of `lanes` values: a whole block, or part of a row of one."""
+    """y = A @ x. A tile of `lanes` values is a whole block, or part of one of its rows."""
     chunk, chunks, _ = my_share(task)
     first, last = rows_of_chunk(indptr, chunk, chunks)
     if tile_rows > 1:
@@ -50,7 +51,7 @@ def bsr_times_vector(
         start = indptr[number]
         end = checked_end(indptr[number + 1], start, indices.size)
         for top in range(0, height, tile_rows):
-            sums, block = zeros(y, lanes), start
+            sums, block = zero_tile(y, lanes), start
             while block < end:
                 column, at = (
                     checked(indices[block], grid_width) * width,
@@ -58,8 +59,8 @@ def bsr_times_vector(
                 )
                 prefetch_vector(codes, at + _AHEAD, lanes)
                 for left in range(0, width, tile_columns):
-                    factors = repeat(load(x, column + left, tile_columns), tile_rows)
-                    sums = multiply_add(sums, decode(codes, table, at + left, lanes), factors)
+                    factors = load(x, column + left, tile_columns)
+                    sums = add_tile(sums, decode(codes, table, at + left, lanes), factors)
                 block += 1
             row = number * height + top
             for total in sum_rows(sums, tile_rows):

@@ -19,7 +19,16 @@ from tensorsmith.kernels.span import (
 from tensorsmith.kernels.sparse.partition import rows_of_chunk
 from tensorsmith.kernels.sparse.sell_convert import OFFSET_LIMIT
 from tensorsmith.kernels.status import OK, TOO_WIDE
-from tensorsmith.kernels.vector import add, last_lanes, multiply_add, pick, sum_lanes, zero, zeros
+from tensorsmith.kernels.vector import (
+    add,
+    indices_at,
+    last_lanes,
+    multiply_add,
+    pick,
+    sum_lanes,
+    zero,
+    zeros,
+)
 
 _LANES = 8
 _AHEAD = 256
@@ -73,9 +82,12 @@ def packed_times_vector(
             while at < tail:
                 prefetch(codes, at + _AHEAD)
                 values = decode(codes, table, at, _LANES)
-                sums = multiply_add(sums, values, pick(near, offsets, at, _LANES))
+                sums = multiply_add(sums, values, pick(near, indices_at(offsets, at, _LANES)))
                 at += _LANES
-            values, picked = decode(codes, table, tail, _LANES), pick(near, offsets, tail, _LANES)
+            values, picked = (
+                decode(codes, table, tail, _LANES),
+                pick(near, indices_at(offsets, tail, _LANES)),
+            )
             products = multiply_add(zeros(y, _LANES), values, picked)
             total, at = sum_lanes(add(sums, last_lanes(products, end - at))), end
         if targets.size:

@@ -18,6 +18,7 @@ from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
 from tensorsmith.kernels.vector import (
     add,
     each_lane,
+    indices_at,
     lanes_longer,
     load,
     multiply_add,
@@ -53,11 +54,14 @@ def sell_times_vector(
         while at < end:
             prefetch(codes, at + _AHEAD)
             sums = multiply_add(
-                sums, decode(codes, table, at, SLICE), pick(near, offsets, at, SLICE)
+                sums, decode(codes, table, at, SLICE), pick(near, indices_at(offsets, at, SLICE))
             )
             at += SLICE
         while step < header[STEPS]:
-            values, picked = decode(codes, table, at, SLICE), pick(near, offsets, at, SLICE)
+            values, picked = (
+                decode(codes, table, at, SLICE),
+                pick(near, indices_at(offsets, at, SLICE)),
+            )
             products = multiply_add(zeros(y, SLICE), values, picked)
             sums = add(sums, lanes_longer(products, load(lengths, number * SLICE, SLICE), step))
             at, step = at + SLICE, step + 1

@@ -25,7 +25,7 @@ from tensorsmith.kernels.span import (
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
-from tensorsmith.kernels.vector import each_lane, multiply_add, pick, sum_lanes, zeros
+from tensorsmith.kernels.vector import each_lane, indices_at, multiply_add, pick, sum_lanes, zeros
 
 _LANES = 4
 _AHEAD = 256
@@ -65,11 +65,12 @@ def symmetric_times_vector(
         factor, totals = x[row], zeros(y, _LANES)
         while end - at >= _LANES:
             prefetch(codes, at + _AHEAD)
-            values, before = decode(codes, table, at, _LANES), pick(mirrored, offsets, at, _LANES)
-            totals = multiply_add(totals, values, pick(near, offsets, at, _LANES))
-            for after in each_lane(multiply_add(before, values, factor)):
-                mirrored[offsets[at]] = after
-                at += 1
+            values, columns = decode(codes, table, at, _LANES), indices_at(offsets, at, _LANES)
+            totals = multiply_add(totals, values, pick(near, columns))
+            after = each_lane(multiply_add(pick(mirrored, columns), values, factor))
+            for lane in range(_LANES):
+                mirrored[columns[lane]] = after[lane]
+            at += _LANES
         total = sum_lanes(totals)
         for _ in range(_LANES - 1):
             if at == end:
