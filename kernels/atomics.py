@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from tensorsmith.kernels.compiler import export_symbol, primitive
 from tensorsmith.kernels.span import BYTES, I32, I64, call_external
@@ -119,6 +120,20 @@ def release(_: Any, lock: Any) -> Any:
 def yield_core(_: Any) -> Any:
     """Let any other runnable thread have this core."""
     return _on_words(0, lambda b: b.zext(call_external(b, _YIELD_SYMBOL, I32, []), I64))
+
+
+@primitive
+def nanoseconds(_: Any) -> Any:
+    """Python's monotonic clock, in the form that needs no GIL."""
+
+    def call(builder: Any) -> Any:
+        if sys.version_info < (3, 13):
+            return call_external(builder, "_PyTime_GetPerfCounter", I64, [])
+        result = cgutils.alloca_once(builder, I64)
+        call_external(builder, "PyTime_PerfCounterRaw", I32, [result])
+        return builder.load(result)
+
+    return _on_words(0, call)
 
 
 def emit_call(builder: Any, function: Any, *arguments: Any) -> Any:

@@ -27,8 +27,6 @@ from tensorsmith.kernels.vector import (
 )
 
 _STORED = {"float32": types.float32, "table": types.uint8, "constant": types.uint8}
-# A stretch of this many equal codes is likely, as on a diagonal of a stencil.
-_UNIFORM_LANES = 16
 
 
 def _code_span(key: Any) -> Span:
@@ -40,7 +38,14 @@ def _code_span(key: Any) -> Span:
 Codes = Annotated[Any, Parameter("coding", _code_span)]
 
 
-def _emit_decode(context: Any, builder: Any, codes: Span, vector: Vector, arguments: Any) -> Any:
+def _emit_decode(
+    context: Any,
+    builder: Any,
+    codes: Span,
+    vector: Vector,
+    arguments: Any,
+    often_equal: bool = False,
+) -> Any:
     source, table, at = arguments[:3]
 
     def everywhere(code: Any) -> Any:
@@ -58,7 +63,7 @@ def _emit_decode(context: Any, builder: Any, codes: Span, vector: Vector, argume
         places = emit_indices(context, builder, codes.dtype, source, at, vector.lanes)
         return emit_collect(context, builder, vector.dtype, table, places)
 
-    if vector.lanes < _UNIFORM_LANES:
+    if not often_equal:
         return one_by_one()
     differ = builder.icmp_unsigned("!=", loaded, emit_shuffle(builder, loaded, [0] * vector.lanes))
     result = cgutils.alloca_once(builder, llvm_type(vector))
@@ -73,15 +78,25 @@ def _emit_decode(context: Any, builder: Any, codes: Span, vector: Vector, argume
     return builder.load(result)
 
 
-@primitive
-def decode(_: Any, codes: Any, table: Any, at: Any, lanes: Any) -> Any:
-    """The vector of the values from `at`."""
+def _decode_vector(codes: Any, table: Any, lanes: Any, often_equal: bool) -> Any:
     vector = Vector(table.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _emit_decode(context, builder, codes, vector, arguments)
+        return _emit_decode(context, builder, codes, vector, arguments, often_equal)
 
     return vector(codes, table, types.int64, lanes), emit
+
+
+@primitive
+def decode(_: Any, codes: Any, table: Any, at: Any, lanes: Any) -> Any:
+    """The vector of the values from `at`."""
+    return _decode_vector(codes, table, lanes, often_equal=False)
+
+
+@primitive
+def decode_diagonal(_: Any, codes: Any, table: Any, at: Any, lanes: Any) -> Any:
+    """The same along a diagonal, where a stencil's codes are equal and one lookup serves all."""
+    return _decode_vector(codes, table, lanes, often_equal=True)
 
 
 @primitive

@@ -23,6 +23,7 @@ from tensorsmith.kernels.atomics import (
     exchange,
     fetch_add,
     fetch_or,
+    nanoseconds,
     read,
     release,
     replace,
@@ -38,8 +39,11 @@ _ATTEND, _FUNCTION, _ARGUMENTS, _TASK = range(4)
 _TAKEN, _PENDING, _STATUS = _STRIDE, 2 * _STRIDE, 2 * _STRIDE + 1
 # For each slot: its team's size and its chunks left in one word, a sleep flag and a lock.
 _LEFT, _ASLEEP, _LOCK = range(3 * _STRIDE, 3 * _STRIDE + 3)
-# About 100 microseconds: long enough to catch a loop's next product, since waking takes 50.
-_SPINS = 300
+# Long enough to catch a loop's next product, since waking a thread takes half of it.
+_SPIN_NANOSECONDS = 100_000
+# A worker that yields to a thread that never does (BLAS's spin so) loses the core for a whole time
+# slice, while one that sleeps gets it back when woken. So after such a loss it only sleeps a while.
+_LOST_NANOSECONDS, _CROWDED_NANOSECONDS = 500_000, 100_000_000
 _RAISED = 1 << 62
 
 _board = atomics.allocate_board(_STRIDE * (3 + MAX_THREADS))
@@ -69,6 +73,7 @@ def _attend(slot: int, function: int, arguments: int, task: int) -> int:
             share = (owner + 1) * chunks // team - owner * chunks // team
             exchange(_LEFT + owner * _STRIDE, team << FIELD_BITS | share)
 
+    crowded_until = 0
     while True:
         for step in range(team):
             owner = (slot + step) % team
@@ -94,17 +99,20 @@ def _attend(slot: int, function: int, arguments: int, task: int) -> int:
 
         # The caller waits for no chunks pending, a worker for some chunks left.
         watched = _LEFT + slot * _STRIDE if slot else _PENDING
-        spins = 0
+        since = now = nanoseconds()
         while (read(watched) & FIELD == 0) == (slot != 0):
-            spins += 1
-            if spins < _SPINS:
-                yield_core()
+            if crowded_until <= now < since + _SPIN_NANOSECONDS:
+                if slot:
+                    yield_core()
+                before, now = now, nanoseconds()
+                if now - before > _LOST_NANOSECONDS:
+                    crowded_until = now + _CROWDED_NANOSECONDS
                 continue
             exchange(_ASLEEP + slot * _STRIDE, 1)
             still_waiting = (read(watched) & FIELD == 0) == (slot != 0)
             if still_waiting or not exchange(_ASLEEP + slot * _STRIDE, 0):
                 acquire(read(_LOCK + slot * _STRIDE))
-            spins = 0
+            since = now = nanoseconds()
         if slot == 0:
             status = exchange(_STATUS, 0)
             exchange(_TAKEN, 0)

@@ -5,7 +5,9 @@ under Python threads. Our workers are daemon threads that stay in `job_board` wi
 """
 
 import contextlib
+import ctypes
 import os
+import sys
 import threading
 import time
 
@@ -24,10 +26,14 @@ ALONE = 1
 # The least work worth a thread, in units of one entry of a matrix-vector product.
 GRAIN = 8192
 _AFFINITY_SECONDS = 0.05
+_MOVE_SECONDS = 0.005
 
 _chosen: int | None = None
 _available, _available_until = 1, 0.0
 _open_slots = 0
+_worker_ids: list[int] = []
+_avoided_core, _avoided_since = -1, 0.0
+_current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
 
 
 def get_num_threads() -> int:
@@ -72,6 +78,8 @@ def job(team: int, chunks: int) -> int:
         return ALONE
     if team > _open_slots:
         _start_workers(team)
+    if _current_core:
+        _keep_workers_off(_current_core())
     return WHOLE_JOB | min(team, chunks) << 2 * FIELD_BITS | chunks
 
 
@@ -94,8 +102,25 @@ def split_counting(work: int) -> tuple[int, NDArray[np.int64]]:
     return task, np.empty(task & FIELD, np.int64)
 
 
+def _keep_workers_off(core: int) -> None:
+    """Let the workers run wherever the caller may, except where it is.
+
+    With every core taken, as by BLAS's spinning threads between a solver's products, Linux wakes a
+    worker on the caller's own core, and the two together get no more done than one.
+    """
+    global _avoided_core, _avoided_since
+    # The caller's affinity may change while its core does not.
+    pause = _AFFINITY_SECONDS if core == _avoided_core else _MOVE_SECONDS
+    if (now := time.monotonic()) > _avoided_since + pause:
+        _avoided_core, _avoided_since = core, now
+        allowed = os.sched_getaffinity(0)
+        with contextlib.suppress(OSError):  # a sandbox may forbid it
+            for worker in _worker_ids:
+                os.sched_setaffinity(worker, allowed - {core} or allowed)
+
+
 def _start_workers(team: int) -> None:
-    global _open_slots
+    global _open_slots, _avoided_since
     from tensorsmith.kernels import compiler, job_board
 
     with compiler.compile_lock:
@@ -105,8 +130,10 @@ def _start_workers(team: int) -> None:
                 name, arguments = f"tensorsmith-{slot}", (slot, 0, 0, 0)
                 # Where the system allows no more threads, the others take this one's chunks.
                 with contextlib.suppress(RuntimeError):
-                    threading.Thread(target=serve, args=arguments, name=name, daemon=True).start()
-            _open_slots = slot + 1
+                    worker = threading.Thread(target=serve, args=arguments, name=name, daemon=True)
+                    worker.start()
+                    _worker_ids.append(worker.native_id or 0)
+            _open_slots, _avoided_since = slot + 1, 0.0
 
 
 def _after_fork() -> None:
@@ -116,6 +143,7 @@ def _after_fork() -> None:
 
         job_board.forget_workers()
     _open_slots, _available_until = 0, 0.0
+    _worker_ids.clear()
 
 
 if hasattr(os, "register_at_fork"):

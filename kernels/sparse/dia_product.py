@@ -5,7 +5,7 @@ and what to add to a row to get its place in the values and its row of x. So a t
 another plan.
 """
 
-from tensorsmith.kernels.codes import Codes, decode, decode_one
+from tensorsmith.kernels.codes import Codes, decode_diagonal, decode_one
 from tensorsmith.kernels.compiler import Lanes, kernel
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import Values, ValuesOut, Words, clear, window
@@ -33,7 +33,7 @@ def dia_times_vector(
             if plan[strip + _TOP] <= top and bottom <= plan[strip + _BOTTOM]:
                 at = top + plan[strip + _TO_VALUE]
                 prefetch_vector(codes, at + _AHEAD, lanes)
-                values = decode(codes, table, at, lanes)
+                values = decode_diagonal(codes, table, at, lanes)
                 sums = multiply_add(sums, values, load(x, top + plan[strip + _TO_X], lanes))
             elif plan[strip + _TOP] < bottom and top < plan[strip + _BOTTOM]:
                 ragged = True

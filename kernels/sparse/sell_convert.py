@@ -2,7 +2,7 @@
 
 A slice is SLICE rows stored step by step: the first entry of each, then the second, and so on.
 `rows` lists the matrix's rows in slice order, `lengths` their lengths, `starts` the step at which
-each slice begins, and `headers` four numbers for each slice, named below.
+each slice begins, and `headers` five numbers for each slice, named below.
 """
 
 from typing import Any
@@ -27,10 +27,10 @@ from tensorsmith.kernels.sparse.partition import even_share, rows_of_chunk
 from tensorsmith.kernels.status import OK, TOO_WIDE
 
 SLICE = 8
-# Its longest and its shortest row, the column that its indices count from, and one more than its
-# first row if the rest follow on from that, else 0.
-STEPS, FULL_STEPS, BASE, FIRST_ROW = range(4)
-HEADER = 4
+# Its longest and its shortest row; the column that its indices count from; one more than its first
+# row if the rest follow on from that, else 0; and whether each row is the last moved one column on.
+STEPS, FULL_STEPS, BASE, FIRST_ROW, SHIFTED = range(5)
+HEADER = 5
 OFFSET_LIMIT = 1 << 16
 
 # Rows are sorted by length only within a window, so that neighbours keep sharing their part of x.
@@ -91,6 +91,15 @@ def order_rows(
     return OK
 
 
+@helper
+def _is_shifted(indices: Any, start: int, length: int) -> bool:
+    """Whether a slice of neighbouring rows of one length lies along diagonals."""
+    at, end = start, start + (SLICE - 1) * length
+    while at < end and indices[at + length] == indices[at] + 1:
+        at += 1
+    return at == end
+
+
 @kernel
 def describe_slices(
     task: int,
@@ -116,6 +125,9 @@ def describe_slices(
         header = window(headers, top // SLICE * HEADER, HEADER)
         header[STEPS], header[FULL_STEPS], header[BASE] = steps, full, low if steps else 0
         header[FIRST_ROW] = rows[top] + 1 if in_order and top + SLICE < indptr.size else 0
+        header[SHIFTED] = (
+            in_order and steps == full and _is_shifted(indices, indptr[rows[top]], steps)
+        )
         if high - low >= OFFSET_LIMIT:
             status = TOO_WIDE
     return status

@@ -1,6 +1,6 @@
 """Sliced ELL times a dense operand. Padding is masked, so it never meets an inf or a NaN."""
 
-from tensorsmith.kernels.codes import Codes, decode
+from tensorsmith.kernels.codes import Codes, decode, decode_diagonal
 from tensorsmith.kernels.compiler import Lanes, kernel
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import Indices, Offsets, Values, ValuesOut, Words, prefetch, window
@@ -10,6 +10,7 @@ from tensorsmith.kernels.sparse.sell_convert import (
     FIRST_ROW,
     FULL_STEPS,
     HEADER,
+    SHIFTED,
     SLICE,
     STEPS,
 )
@@ -51,6 +52,12 @@ def sell_times_vector(
         near = window(x, header[BASE], x.size - header[BASE])
         sums, step = zeros(y, SLICE), header[FULL_STEPS]
         end = at + step * SLICE
+        if header[SHIFTED]:
+            while at < end:
+                prefetch(codes, at + _AHEAD)
+                values = decode_diagonal(codes, table, at, SLICE)
+                sums = multiply_add(sums, values, load(near, offsets[at], SLICE))
+                at += SLICE
         while at < end:
             prefetch(codes, at + _AHEAD)
             sums = multiply_add(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tensorsmith.kernels.sparse.tiled_coo import PANEL, TALLEST_BAND
 from tensorsmith.sparse import packing
 from tensorsmith.sparse.arrays import INT64
 from tensorsmith.sparse.formats import REGISTRY
@@ -14,7 +15,7 @@ from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.formats.dia import Dia, new_diagonal_marks
 from tensorsmith.sparse.formats.sell import Sell
 from tensorsmith.sparse.formats.symmetric import Symmetric
-from tensorsmith.sparse.tuning.packed import PackedRows
+from tensorsmith.sparse.tuning.packed import PackedRows, TiledCoo
 from tensorsmith.sparse.tuning.structure import Structure
 
 # Formats whose padding takes part in products, and so needs a code for zero.
@@ -61,6 +62,15 @@ def candidates(csr: Csr, found: Structure, packed: bool) -> Iterator[Candidate |
     most_slots = int(MOST_SLOTS_PER_ENTRY * nnz) + 1024
     if packed:
         yield Candidate("csr", True, nnz, csr.indptr.nbytes + offset * nnz)
+
+    # Tiles pay only if x is read all over, each holds many entries, and a row has few in each.
+    tiles = (1 + height // TALLEST_BAND) * (1 + width // PANEL)
+    if (
+        packed
+        and found.typical_span > 4 * PANEL
+        and 1024 * tiles < nnz < 4 * height * width // PANEL
+    ):
+        yield Candidate("coo", True, nnz, 4 * nnz)
 
     longest = found.long_row if packed and found.long_entries else None
     sliced = Candidate("sell", packed, nnz, offset * nnz + 3 * height, most_slots=most_slots)
@@ -119,6 +129,8 @@ def build(candidate: Candidate, csr: Csr) -> list[Any]:
     match candidate:
         case Candidate(format="csr"):
             return [PackedRows(csr, is_remainder=False)]
+        case Candidate(format="coo", packed=True):
+            return [TiledCoo(csr)]
         case Candidate(format="sell", longest_row=longest):
             sliced = Sell.from_csr(csr, longest, candidate.most_slots)
             return [sliced, *(_remainder(csr, (), longest + 1) if longest else [])]

@@ -88,7 +88,12 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
 
     def _product(self, x: Any, transpose: bool, conjugate: bool, ndim: int | None = None) -> Any:
         """This operator, transposed and conjugated as asked, times `x`."""
-        if type(x) is not np.ndarray:
+        matrix = self._shared.matrix
+        if type(x) is np.ndarray and x.shape == matrix.shape[1:] and x.dtype is self.dtype:
+            # A solver's inner loop, where the checks below would outlast a small product.
+            if ndim != 2 and transpose == self._is_transposed and conjugate == self._is_conjugated:
+                return matrix.times_vector(np.ascontiguousarray(x))
+        elif type(x) is not np.ndarray:
             if storage_of(x) is not None:
                 return matmul(self._view(transpose, conjugate).tocsr(), x)
             x = dense_array(x, "x")
@@ -106,9 +111,9 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
         conjugate = conjugate != self._is_conjugated and self.dtype.kind == "c"
         x = x.conj() if conjugate else x
         if transpose != self._is_transposed:
-            y = multiply_dense(self._shared.matrix, x.T, True, None, None).T
+            y = multiply_dense(matrix, x.T, True, None, None).T
         else:
-            y = multiply_dense(self._shared.matrix, x, False, None, None)
+            y = multiply_dense(matrix, x, False, None, None)
         return np.conjugate(y, out=y) if conjugate else y
 
     def _view(self, transpose: bool, conjugate: bool) -> "TunedOperator":

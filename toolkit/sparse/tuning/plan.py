@@ -7,9 +7,11 @@ from tensorsmith.kernels.status import NAN_SEEN
 from tensorsmith.sparse.coding import Encoded, Encoder
 from tensorsmith.sparse.formats.bsr import Bsr
 from tensorsmith.sparse.formats.csr import Csr
-from tensorsmith.sparse.formats.dia import Dia
+from tensorsmith.sparse.formats.sell import Sell
+from tensorsmith.sparse.formats.symmetric import Symmetric
 from tensorsmith.sparse.tuning.candidates import PADDED, Candidate, as_it_is, build
 from tensorsmith.sparse.tuning.numbering import numbers_like, take
+from tensorsmith.sparse.tuning.packed import PackedRows, TiledCoo
 
 _CODING_WORDS = {
     "constant": "no values (all equal)",
@@ -40,12 +42,12 @@ class Plan(NamedTuple):
             words[0] += " {} x {}".format(*main.block)
         if len(self.parts) > 1:
             words[0] += " + csr"
-        if (
-            not isinstance(main, Dia)
-            and getattr(main, "offsets", None) is not None
-            and main.offsets.itemsize == 2
-        ):
+        if isinstance(main, TiledCoo):
+            words.append("in tiles")
+        elif isinstance(main, Sell | Symmetric | PackedRows) and main.offsets.itemsize == 2:
             words.append("16-bit indices")
+        if is_plain_csr(self.candidate):
+            words.append("as it is")
         return ", ".join(filter(None, [*words, _CODING_WORDS.get(self.coding)]))
 
 

@@ -2,12 +2,11 @@
 
 import functools
 import itertools
+import math
 import operator
 import time
 from collections.abc import Callable
 from typing import NamedTuple
-
-import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, UnsuitableError
@@ -26,9 +25,10 @@ _SHORTLIST = 4
 _CANDIDATE_PRODUCTS = 16
 _LIKELY_SAVING = 0.5
 _BATCH_SECONDS = 2e-4
-_ROUNDS = 5
-# Rounds stop once one plan is this much faster, and only a gain this large changes the choice.
-_DECISIVE, _WORTHWHILE = 1.2, 1.02
+_ROUNDS, _ROUNDS_IF_LARGE, _LARGE = 8, 3, 1_000_000
+_SETTLING_LEAD = 1.0
+# A smaller gain than this does not change the choice.
+_WORTHWHILE = 1.02
 
 NEARLY_SYMMETRIC = (
     "The matrix is symmetric only to rounding. With symmetric=True, tune may read just its lower "
@@ -152,15 +152,16 @@ class Search:
     ) -> float:
         """Timed in turns, so that a change in the machine's load falls on both."""
         calls = [functools.partial(plan.multiply, x, y, self.csr) for plan in (challenger, holder)]
-        ratios: list[float] = []
-        while len(ratios) < _ROUNDS:
-            ours, theirs = map(_best_time, calls)
-            ratios.append(ours / theirs)
-            ratio = float(np.median(ratios))
-            is_costly = len(ratios) > 1 and theirs > _BATCH_SECONDS
-            if not 1 / _DECISIVE < ratio < _DECISIVE or is_costly or clock() > deadline:
+        ours = theirs = math.inf
+        for rounds in itertools.count(1):
+            # Other work only ever slows a call, so the fastest sample is the truest.
+            ours, theirs = min(ours, _best_time(calls[0])), min(theirs, _best_time(calls[1]))
+            most = _ROUNDS_IF_LARGE if self.csr.nnz > _LARGE else _ROUNDS
+            # The longer the race has run, the smaller the lead that settles it.
+            lead = max(ours / theirs, theirs / ours)
+            if lead > 1 + _SETTLING_LEAD / rounds**2 or rounds == most or clock() > deadline:
                 break
-        return ratio
+        return ours / theirs
 
     def _race(self, width: int, deadline: float) -> tuple[Plan, Choice]:
         start, best = clock(), plain_plan(self.csr)
@@ -181,8 +182,10 @@ class Search:
         suited, unsuited = self.ranked(width)
         for rank, candidate in enumerate(suited):
             skipped = Trial(candidate.format, candidate.format, self._model(candidate, width))
-            # Sliced ELL also saves mispredicted branches, which bytes do not show.
-            if rank >= _SHORTLIST and (candidate.format, width) != ("sell", 1):
+            # These two also save mispredicted branches and cache misses, which bytes do not show.
+            if rank >= _SHORTLIST and not (
+                candidate.packed and candidate.format in ("sell", "coo")
+            ):
                 skipped.note = "others move fewer bytes"
             elif clock() + _CANDIDATE_PRODUCTS * csr_seconds > deadline:
                 skipped.note = "out of time"

@@ -22,6 +22,7 @@ class Structure(NamedTuple):
     long_row: int
     long_entries: int
     offsets_fit: bool
+    typical_span: int
     runs: int
     block_size: int
     block_fill: float
@@ -68,6 +69,7 @@ def read_structure(csr: Csr) -> Structure:
         long_row,
         int(lengths[lengths > long_row].sum()),
         bool(spans.max() < OFFSET_LIMIT),
+        int(np.median(spans)),
         round(nnz * float(begin_runs.mean())),
         *find_block_size(csr, csr.data.itemsize),
         tuple(offsets[is_full].tolist()),

@@ -81,6 +81,13 @@ class TunedMatrix:
             return self.plans[min(blocks, key=lambda tuned: max(tuned / width, width / tuned))]
         return self._plain
 
+    def times_vector(self, x: Array) -> Array:
+        """For a contiguous vector of the right length and dtype."""
+        y = np.empty(self.shape[0], x.dtype)
+        if len(y):
+            self.plans.get(1, self._plain).multiply(x, y, self.csr)
+        return y
+
     def multiply(self, x: Array, y: Array, transpose: bool) -> int:
         if transpose:
             return self.transposed().multiply(x, y, False)
