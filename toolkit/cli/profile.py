@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
             matrix = sample_matrix() if file is None else read(file)
             name = "a generated mesh" if file is None else file
             profiler.profile_format_comparison(
-                matrix, columns=options.columns, name=name, progress=True
+                matrix, columns=options.columns, name=name, tune=True, progress=True
             )
         except REFUSALS as error:
             # `read` names the file itself.
@@ -68,5 +68,5 @@ def run(options: argparse.Namespace) -> int:
             if options.output is not None:
                 report.save(options.output)
         finally:
-            Console().print(report)
+            Console().print(report, crop=False)
     return status

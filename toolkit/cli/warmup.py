@@ -17,6 +17,7 @@ def _exercise(matrix: Any) -> None:
     from tensorsmith.sparse.convert import convert
     from tensorsmith.sparse.formats import formats
     from tensorsmith.sparse.matmul import matmul
+    from tensorsmith.sparse.tuning.operator import tune
 
     x = np.ones(matrix.shape[0], matrix.dtype)
     for name in formats():
@@ -28,6 +29,7 @@ def _exercise(matrix: Any) -> None:
     convert(matrix.tocoo(), "csc")
     convert(convert(matrix[:100], "dense"), "csr")
     matmul(matrix, matrix)
+    tune(matrix, columns=(1, 32))
     for width in _WIDTHS:
         block = np.ones((width, len(x)), matrix.dtype)
         matmul(matrix, block.T)

@@ -48,5 +48,7 @@ def plain(renderable: "RenderableType") -> str:
     from rich.console import Console
 
     text = io.StringIO()
-    Console(file=text, width=100, color_system=None, force_jupyter=False).print(renderable)
+    Console(file=text, width=100, color_system=None, force_jupyter=False).print(
+        renderable, crop=False
+    )
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

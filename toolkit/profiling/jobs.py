@@ -1,31 +1,40 @@
 """What the profiler runs: each job's call, SciPy's counterpart, and the work that it does."""
 
+import contextlib
 import functools
 import operator
-from collections.abc import Callable, Iterator
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType, value_dtype
+from tensorsmith.core.checks import Array, DType, UnsuitableError, value_dtype
 from tensorsmith.core.timing import Call
 from tensorsmith.sparse.convert import convert, to_sparse
 from tensorsmith.sparse.formats import formats, storage_of
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.matmul import matmul
+from tensorsmith.sparse.tuning.operator import tune
 
 VECTOR_JOB = "A @ x"
+TUNED = "tuned"
 # SciPy takes seconds for each call beyond this, and a comparison makes many.
 MOST_PRODUCTS = 250_000_000
 
 
 class Calls(NamedTuple):
     ours: Call
-    scipy: Call
+    scipy: Call | None
     operands: tuple[Any, ...]
     flops: Callable[[], int] | None = None
+    # What a tuned operator reads of its matrix, and has to say.
+    other_bytes: int = 0
+    labels: Mapping[str, str] = MappingProxyType({})
 
 
 class Job(NamedTuple):
@@ -53,17 +62,25 @@ def _for_scipy(operand: Any) -> Any:
         dense = np.asarray(operand)
         return dense.astype(value_dtype(dense.dtype), copy=False)
     storage.check()
-    return storage.export()
+    exported = storage.export()
+    return exported if scipy.sparse.issparse(exported) else exported.tocsr()
 
 
 def _conversion_calls(source: Any, name: str) -> Calls:
     theirs = _for_scipy(source)
-    if scipy.sparse.issparse(theirs):
-        build = getattr(type(theirs), f"to{name}")
-    else:
-        build = getattr(scipy.sparse, f"{name}_array")
+
+    def with_scipy() -> Any:
+        # It warns of every matrix with over 100 diagonals.
+        with (
+            warnings.catch_warnings(action="ignore") if name == "dia" else contextlib.nullcontext()
+        ):
+            if scipy.sparse.issparse(theirs):
+                return getattr(theirs, f"to{name}")()
+            return getattr(scipy.sparse, f"{name}_array")(theirs)
+
+    has_format = hasattr(scipy.sparse, f"{name}_array")
     return Calls(
-        functools.partial(convert, source, name), functools.partial(build, theirs), (source,)
+        functools.partial(convert, source, name), with_scipy if has_format else None, (source,)
     )
 
 
@@ -171,7 +188,7 @@ def sparse_square(matrix: Any) -> Job:
         entry_bytes = left.dtype.itemsize + (4 if products < 2**31 else 8)
         memory.require(min(products, side**2) * entry_bytes + 24 * side, "at most, this product")
         if products > MOST_PRODUCTS:
-            raise memory.TooLargeError(
+            raise UnsuitableError(
                 f"its {products:,} multiplications are over the limit of {MOST_PRODUCTS:,} for "
                 "a comparison; benchmark_sparse_matmul has none"
             )
@@ -179,3 +196,27 @@ def sparse_square(matrix: Any) -> Job:
 
     title = "A @ A" if height == width else "A @ A.T" if height < width else "A.T @ A"
     return _product_job(("csr", "csr"), title, "csr", prepare)
+
+
+def tuned_products(matrix: Any, columns: int, name: str) -> Iterator[Job]:
+    """The products of one operator from `tune`, which is made by the first of them."""
+    (height, width), widths = matrix.shape, tuple(dict.fromkeys((1, columns)))
+    tuned = functools.cache(lambda: tune(matrix, columns=widths))
+    source = f"ts.read({name!r})" if os.path.isfile(name) else "a"
+    python = f"op = ts.tune({source}{f', columns={widths}' if columns > 1 else ''})"
+    for count in widths:
+
+        def prepare(count: int = count) -> Calls:
+            op = tuned()
+            x = _dense_operand((width,) if count == 1 else (width, count), op.dtype, height * count)
+            plain, plan = (
+                _product_calls(convert(matrix, "csr"), x),
+                op._shared.matrix.plan_for(count),
+            )
+            remarks = " ".join([op.report.payoff(), *op.report.notes])
+            labels = {"plan": plan.describe(), "remarks": remarks, "python": python}
+            ours = functools.partial(operator.matmul, op, x)
+            return Calls(ours, plain.scipy, (x,), plain.flops, plan.nbytes, labels)
+
+        title = VECTOR_JOB if count == 1 else f"A @ {count} columns"
+        yield _product_job((TUNED, "dense"), title, TUNED, prepare)

@@ -12,8 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from tensorsmith.core import timing
-from tensorsmith.core.checks import PathLike, whole_number
-from tensorsmith.core.memory import TooLargeError
+from tensorsmith.core.checks import PathLike, UnsuitableError, whole_number
 from tensorsmith.core.text import printable
 from tensorsmith.kernels import threads
 from tensorsmith.profiling import jobs
@@ -86,12 +85,14 @@ class SparseProfiler:
         *,
         columns: int = 32,
         name: str | None = None,
+        tune: bool = False,
         progress: bool = False,
     ) -> list[PerformanceMeasurement]:
         """Time the conversion to every format and the products in each, then count the sparsity.
 
         The products are with a vector on each side, with `columns` dense columns, and with the
-        matrix itself. One that would not fit in memory is skipped, and the report says why.
+        matrix itself. A format that does not suit, or a product that would not fit in memory, is
+        skipped, and the report says why. With `tune`, a tuned operator is timed too.
         """
         columns = whole_number(columns, "columns", 1)
         matrix, summary = self._describe(dense_or_sparse, name)
@@ -99,6 +100,7 @@ class SparseProfiler:
             *jobs.conversions(matrix),
             *jobs.dense_products(matrix, columns),
             jobs.sparse_square(matrix),
+            *(jobs.tuned_products(matrix, columns, summary.name) if tune else ()),
         ]
         records = self._run(planned, summary, may_skip=True, progress=progress)
         cells = summary.rows * summary.columns
@@ -163,7 +165,7 @@ class SparseProfiler:
                 announce(f"{summary.name}: {job.title} ({job.format})")
                 try:
                     done.append((job, self._measure(job, summary.name)))
-                except (TooLargeError, MemoryError) as error:
+                except (UnsuitableError, MemoryError) as error:
                     if not may_skip:
                         raise
                     skipped.append(
@@ -197,7 +199,7 @@ class SparseProfiler:
                 f"{job.operation} took {samples[-1]:.3g} s, "
                 f"but max_iteration_time is {self.config.max_iteration_time} s"
             )
-        labels = {"matrix": matrix_name, "job": job.title, "format": job.format}
+        labels = {"matrix": matrix_name, "job": job.title, "format": job.format, **calls.labels}
         record = PerformanceMeasurement(
             job.operation, duration=statistics.fmean(samples), samples=samples, labels=labels
         )
@@ -206,23 +208,24 @@ class SparseProfiler:
                 calls.ours
             )
 
-        median, scipy_median = (
-            statistics.median(samples),
-            statistics.median(self._samples(calls.scipy)),
-        )
-        moved = result_bytes + sum(map(jobs.nbytes, calls.operands))
+        median = statistics.median(samples)
+        moved = result_bytes + calls.other_bytes + sum(map(jobs.nbytes, calls.operands))
         metrics = {
             "median_time_ms": 1e3 * median,
             "min_time_ms": 1e3 * min(samples),
             "max_time_ms": 1e3 * max(samples),
             "std_dev_ms": 1e3 * statistics.pstdev(samples),
-            "scipy_time_ms": 1e3 * scipy_median,
-            "speedup_over_scipy": scipy_median / median,
             "bytes": moved,
             "result_bytes": result_bytes,
             "bandwidth_share": moved / median / timing.bandwidth(),
             "threads": threads.get_num_threads(),
         }
+        if calls.scipy is not None:
+            scipy_median = statistics.median(self._samples(calls.scipy))
+            metrics |= {
+                "scipy_time_ms": 1e3 * scipy_median,
+                "speedup_over_scipy": scipy_median / median,
+            }
         if calls.flops is not None:
             metrics["flops"] = calls.flops()
             metrics["gflops"] = metrics["flops"] / median / 1e9

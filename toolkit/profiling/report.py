@@ -59,6 +59,12 @@ class Report:
             parts += [table(HEADERS, (row.cells for row in section.rows), text_columns=2), ""]
             parts += [Text(printable(line), "yellow") for line in section.skipped]
             parts += [Text(printable(line), "bold green") for line in section.advice]
+            if section.python:
+                # Never wrapped, so that it can be pasted.
+                parts += [
+                    "",
+                    Text(printable(section.python), "cyan", no_wrap=True, overflow="ignore"),
+                ]
         return Group(*parts) if len(parts) > 1 else Group(*parts, "No measurements.")
 
     def __repr__(self) -> str:

@@ -29,6 +29,7 @@ class Row(NamedTuple):
     seconds: float
     scipy_seconds: float | None
     cells: tuple[str, ...]
+    labels: dict[str, str]
 
 
 class Section(NamedTuple):
@@ -39,6 +40,7 @@ class Section(NamedTuple):
     skipped: list[str]
     best_format: str | None
     advice: list[str]
+    python: str
 
 
 def machine_line(machine: Machine) -> str:
@@ -65,14 +67,19 @@ def _row(record: PerformanceMeasurement) -> Row:
         format_bytes(record.peak_memory_increase()) if record.peak_memory else "",
     )
     scipy_ms = metrics.get("scipy_time_ms")
-    return Row(job, label, seconds, scipy_ms and scipy_ms / 1e3, cells)
+    return Row(job, label, seconds, scipy_ms and scipy_ms / 1e3, cells, record.labels)
 
 
 def _advise(rows: Sequence[Row]) -> tuple[str | None, list[str]]:
     """The format with the lowest geometric mean over the products that have A on the left."""
     by_job: dict[str, dict[str, Row]] = defaultdict(dict)
     for row in rows:
-        if " @ " in row.job and " @ " not in row.format and row.seconds > 0:
+        if (
+            " @ " in row.job
+            and " @ " not in row.format
+            and "plan" not in row.labels
+            and row.seconds > 0
+        ):
             by_job[row.job][row.format] = row
     compared = {job: formats for job, formats in by_job.items() if len(formats) > 1}
     deciding = {job: formats for job, formats in compared.items() if job.startswith("A @")}
@@ -97,7 +104,16 @@ def _advise(rows: Sequence[Row]) -> tuple[str | None, list[str]]:
         fastest = min(formats.values(), key=lambda row: row.seconds)
         if best in formats and (ratio := formats[best].seconds / fastest.seconds) > _CLEARLY_FASTER:
             advice.append(f"For {job} alone, {fastest.format} is {ratio:.1f}x faster than {best}.")
-    return best, advice
+    tuned = [
+        row
+        for row in rows
+        if "plan" in row.labels and best in deciding.get(row.job, ()) and row.seconds > 0
+    ]
+    for row in tuned:
+        ratio = deciding[row.job][best].seconds / row.seconds
+        time = f"{format_seconds(row.seconds)} ({ratio:.1f}x {best})"
+        advice.append(f"Tuned, {row.job} takes {time} as {row.labels['plan']}.")
+    return best, advice + [row.labels.get("remarks", "") for row in tuned[:1]]
 
 
 def _facts(matrix: MatrixSummary) -> str:
@@ -116,7 +132,9 @@ def _skipped_lines(skipped: Sequence[Skipped]) -> list[str]:
     for reason, entries in by_reason.items():
         jobs = ", ".join(dict.fromkeys(entry.job for entry in entries))
         formats = ", ".join(dict.fromkeys(entry.format for entry in entries))
-        lines.append(f"Skipped {jobs} ({formats}): {reason}.")
+        # A format that cannot be reached has none of its products timed either.
+        what = formats if entries[0].job.startswith("from ") else f"{jobs} ({formats})"
+        lines.append(f"Skipped {what}: {reason}.")
     return lines
 
 
@@ -138,6 +156,7 @@ def sections(
             own,
             _skipped_lines([entry for entry in skipped if entry.matrix == name]),
             *_advise(own),
+            next((row.labels["python"] for row in own if "python" in row.labels), ""),
         )
         for name, own in rows.items()
     ]

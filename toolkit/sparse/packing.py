@@ -26,7 +26,7 @@ def select(csr: Csr, wanted: Array, shortest: int = 0) -> Csr:
 
 
 def narrow_indices(csr: Csr) -> tuple[Array, Array]:
-    """The bases and offsets that `packed_rows` describes: `csr.indices` itself if a row is too wide."""
+    """The bases and offsets of `packed_rows`: `csr.indices` itself if a row is too wide."""
     index = csr.indices.dtype
     bases = np.empty(0 if csr.shape[1] <= OFFSET_LIMIT else csr.shape[0], index)
     offsets = np.empty(csr.nnz, UINT16)

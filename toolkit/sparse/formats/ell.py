@@ -1,4 +1,4 @@
-"""ELL: every row padded to the longest, in the matrix's own order. It runs on sliced ELL's kernels."""
+"""ELL: every row padded to the longest, in their own order. It runs on sliced ELL's kernels."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""SciPy's formats for building a matrix, which go through CSR. Its own conversions trust their indices."""
+"""SciPy's formats for building a matrix, which go through CSR with their indices checked."""
 
 import itertools
 from collections.abc import Callable

@@ -102,7 +102,7 @@ class Symmetric(CodedStorage):
         return super().multiply(x, y, False)
 
     def _split(self, work: int, y: Array) -> tuple[int, Array, Array]:
-        """The task, the copies of y and their `reach`. The copies stay no larger than the operands."""
+        """The task, the copies of y (together no larger than the operands) and their `reach`."""
         parts = min(threads.team_size(work), 2 + self.entries // y.size)
         copies = np.empty(parts_size(y.size, parts), y.dtype)
         return threads.job(parts, parts), copies, np.empty(2 * parts, INT64)

@@ -20,6 +20,7 @@ from tensorsmith.sparse.threshold import keep_above
 from tensorsmith.sparse.tuning.numbering import Arrangement, arrange
 from tensorsmith.sparse.tuning.report import TuningReport
 from tensorsmith.sparse.tuning.search import Options, clock
+from tensorsmith.sparse.tuning.structure import rounding_tolerance
 from tensorsmith.sparse.tuning.tuned import TunedMatrix
 
 _MOST_WIDTHS = 64
@@ -69,6 +70,10 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
             )
         if not np.can_cast(values.dtype, self.dtype, "same_kind"):
             raise TypeError(f"data has dtype {values.dtype}, but the operator has {self.dtype}")
+        if self.dtype.kind in "iu" and (lost := values[values.astype(self.dtype) != values]).size:
+            raise ValueError(
+                f"data holds {lost[0]}, which does not fit the operator's {self.dtype}"
+            )
         if shared.arrangement.numbers is None:
             arranged = values[: shared.matrix.csr.nnz].astype(self.dtype, order="C")
         else:
@@ -104,10 +109,9 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
             or (ndim == 2 and x.ndim != 2)
             or (ndim == 1 and x.size != len(x))
         ):
-            expected = {None: "a vector or a matrix", 1: "a vector", 2: "a matrix"}[ndim]
-            raise ValueError(
-                f"cannot multiply shapes {shape} and {x.shape}: expected {expected} of {shape[1]} rows"
-            )
+            kind = {None: "a vector or a matrix", 1: "a vector", 2: "a matrix"}[ndim]
+            expected = f"{kind} of {shape[1]} rows"
+            raise ValueError(f"cannot multiply shapes {shape} and {x.shape}: expected {expected}")
         conjugate = conjugate != self._is_conjugated and self.dtype.kind == "c"
         x = x.conj() if conjugate else x
         if transpose != self._is_transposed:
@@ -214,5 +218,7 @@ def tune(
         source = source.to_csr()
         data_shape = source.data.shape
     csr, arrangement = arrange(source)
+    if options.symmetric:
+        options = options._replace(tolerance=rounding_tolerance(csr.data.dtype))
     matrix = TunedMatrix(csr, options, borrowed=arrangement.numbers is None, start=start)
     return TunedOperator(_Shared(matrix, arrangement, data_shape))

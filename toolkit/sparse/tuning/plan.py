@@ -47,7 +47,7 @@ class Plan(NamedTuple):
         elif isinstance(main, Sell | Symmetric | PackedRows) and main.offsets.itemsize == 2:
             words.append("16-bit indices")
         if is_plain_csr(self.candidate):
-            words.append("as it is")
+            words.append("unchanged")
         return ", ".join(filter(None, [*words, _CODING_WORDS.get(self.coding)]))
 
 

@@ -44,7 +44,7 @@ class TuningReport:
 
     @property
     def break_even(self) -> int | None:
-        """The products of the first width after which tuning beats SciPy, or None if unknown or never."""
+        """Products of the first width until tuning beats SciPy; None if unknown or never."""
         return self._products_to_repay(self.choices[0].scipy_seconds)
 
     def payoff(self) -> str:
@@ -54,8 +54,9 @@ class TuningReport:
             timed = self.choices[0].winner.seconds is not None
             return f"{cost}, and found nothing faster than SciPy." if timed else f"{cost}."
         over_csr = self._products_to_repay(self.choices[0].trials[0].seconds)
-        versus = f", or {over_csr:,} instead of ts.matmul's" if over_csr else ""
-        return f"{cost}, and has paid for itself after {self.break_even:,} products instead of SciPy's{versus}."
+        versus = f" ({over_csr:,} against ts.matmul)" if over_csr else ""
+        repaid = f"{self.break_even:,} products against SciPy{versus}"
+        return f"{cost} and pays for itself after {repaid}."
 
     def __repr__(self) -> str:
         parts = []

@@ -42,6 +42,8 @@ class Options(NamedTuple):
     budget: float
     calls: int | None
     symmetric: bool
+    # The asymmetry that `symmetric` allows. It follows the user's dtype, also in a wider copy.
+    tolerance: float = 0.0
 
 
 def clock() -> float:
@@ -54,7 +56,7 @@ def _best_time(call: Callable[[], object], samples: int = 2) -> float:
 
 
 class Search:
-    """The facts about one sorted matrix, each found when first needed, and the choices from them."""
+    """The facts about one sorted matrix, each found when first needed, and choices from them."""
 
     def __init__(self, csr: Csr, options: Options) -> None:
         self.csr, self.options, self.encoder = csr, options, Encoder(csr.data)
@@ -122,7 +124,7 @@ class Search:
 
     def _pinned(self, name: str, width: int) -> tuple[Plan, Choice]:
         """No timing takes part, so that every run gives the same bits."""
-        packed = width == 1 and name not in ("coo", "csc")
+        packed = width == 1
         suited = candidates(self.csr, self.structure, packed) if self.csr.nnz else ()
         candidate = next(
             (
@@ -130,7 +132,7 @@ class Search:
                 for c in suited
                 if isinstance(c, Candidate) and c.format == name
             ),
-            Candidate(name, packed, self.csr.nnz),
+            Candidate(name, packed and name not in ("coo", "csc"), self.csr.nnz),
         )
         if name == "csr" and not packed:
             plan = plain_plan(self.csr)

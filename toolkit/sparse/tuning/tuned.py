@@ -14,7 +14,6 @@ from tensorsmith.sparse.tuning.numbering import numbers_like, take
 from tensorsmith.sparse.tuning.plan import Plan, fill, is_plain_csr, plain_plan, skeleton
 from tensorsmith.sparse.tuning.report import TuningReport
 from tensorsmith.sparse.tuning.search import Options, Search, clock
-from tensorsmith.sparse.tuning.structure import rounding_tolerance
 
 
 class TunedMatrix:
@@ -27,18 +26,20 @@ class TunedMatrix:
     def __init__(
         self, csr: Csr, options: Options, borrowed: bool = False, start: float | None = None
     ) -> None:
-        """`borrowed` arrays are the user's. They are copied last, when the losing plans are gone."""
+        """`borrowed` arrays are the user's: they are copied once the losing plans are gone."""
         start = clock() if start is None else start
         self.options, self.shape = options, csr.shape
         if options.symmetric or options.format == "symmetric":
-            require_symmetric(csr, rounding_tolerance(csr.data.dtype) * options.symmetric)
+            require_symmetric(csr, options.tolerance)
         search, choices, self.plans = Search(csr, options), [], {}
         for done, width in enumerate(options.widths):
             now = clock()
             deadline = now + (start + options.budget - now) / (len(options.widths) - done)
             self.plans[width], choice = search.choose(width, deadline)
             choices.append(choice)
-        self.is_symmetric, notes = search.is_symmetric, search.notes
+        # None after an update, until a transposed product needs to know.
+        self.is_symmetric: bool | None = search.is_symmetric
+        notes = search.notes
         del search
         self._adopt(csr.copy() if borrowed else csr)
         self.report = TuningReport(choices, clock() - start, notes)
@@ -74,9 +75,14 @@ class TunedMatrix:
         return self if dtype == self.data.dtype else self._relative(dtype)
 
     def transposed(self) -> "TunedMatrix":
+        if self.is_symmetric is None:
+            self.is_symmetric = self._stays_symmetric(self.csr)
         return self if self.is_symmetric else self._relative(None)
 
-    def _plan_for_block(self, width: int) -> Plan:
+    def plan_for(self, width: int) -> Plan:
+        """The plan for the nearest tuned width. Plain CSR serves blocks when none was tuned for."""
+        if width == 1:
+            return self.plans.get(1, self._plain)
         if blocks := [tuned for tuned in self.plans if tuned > 1]:
             return self.plans[min(blocks, key=lambda tuned: max(tuned / width, width / tuned))]
         return self._plain
@@ -85,14 +91,13 @@ class TunedMatrix:
         """For a contiguous vector of the right length and dtype."""
         y = np.empty(self.shape[0], x.dtype)
         if len(y):
-            self.plans.get(1, self._plain).multiply(x, y, self.csr)
+            self.plan_for(1).multiply(x, y, self.csr)
         return y
 
     def multiply(self, x: Array, y: Array, transpose: bool) -> int:
         if transpose:
             return self.transposed().multiply(x, y, False)
-        plan = self.plans.get(1, self._plain) if x.ndim == 1 else self._plan_for_block(x.shape[1])
-        return plan.multiply(x, y, self.csr)
+        return self.plan_for(1 if x.ndim == 1 else x.shape[1]).multiply(x, y, self.csr)
 
     def _stays_symmetric(self, csr: Csr) -> bool:
         """Raises where symmetry was asked for, and otherwise only reports."""
@@ -101,7 +106,7 @@ class TunedMatrix:
         if self._mirror and np.array_equal(take(self._mirror[0], csr.data), csr.data):
             return True
         try:
-            require_symmetric(csr, rounding_tolerance(csr.data.dtype) * self.options.symmetric)
+            require_symmetric(csr, self.options.tolerance)
         except UnsuitableError:
             if self.options.symmetric or self.options.format == "symmetric":
                 raise
@@ -111,7 +116,12 @@ class TunedMatrix:
     def updated(self, values: Array) -> "TunedMatrix":
         """The same plans around new values in CSR order, which the result takes over."""
         csr, twin = self.csr.with_data(values), copy.copy(self)
-        twin.is_symmetric = self.is_symmetric and self._stays_symmetric(csr)
+        if self.options.symmetric or any(
+            p.candidate.format == "symmetric" for p in self.plans.values()
+        ):
+            twin.is_symmetric = self._stays_symmetric(csr)
+        elif self.is_symmetric:
+            twin.is_symmetric = None
         encoder, twin.plans = Encoder(values), {}
         for width, (candidate, coding, _) in self.plans.items():
             if candidate.format == "symmetric" and not twin.is_symmetric:
