@@ -58,7 +58,7 @@ def _columns(count: int, *goals: Any) -> Job:
 
 
 def _positive_definite_system(a: Any) -> tuple[Any, Any]:
-    """The matrix itself if symmetric with a positive diagonal, else its graph's shifted Laplacian."""
+    """The matrix if it looks positive definite, else its graph's shifted Laplacian."""
     if (a != a.T).nnz or a.diagonal().min() <= 0 or (a.data > 0).all():
         links = abs(a) + abs(a.T)
         links /= 2 ** np.ceil(np.log2(links.max()))

@@ -72,9 +72,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[], help="parts of matrix names")
     options = parser.parse_args()
     print_table(HEADERS, [_row(*named) for named in matrices(options.folder, options.only)])
-    print(
-        f"Main memory reads at {bandwidth() / 1e9:.0f} GB/s; a matrix that stays cached can pass that."
-    )
+    print(f"Main memory reads at {bandwidth() / 1e9:.0f} GB/s; a cached matrix can pass that.")
 
 
 if __name__ == "__main__":

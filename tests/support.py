@@ -190,3 +190,42 @@ def output_of(process):
 
 def run_python(code, *arguments, **environment):
     return output_of(start_python(code, *arguments, **environment))
+
+
+@st.composite
+def structured_arrays(draw, dtype="float64", index="int32", symmetric=False):
+    """As `sparse_arrays`, or with bands or blocks and a few entries missing or astray."""
+    height = draw(sizes | st.sampled_from([66, 90]))
+    shape = height, height if symmetric or draw(st.booleans()) else draw(sizes)
+    a = draw(sparse_arrays(shape, dtype, index))
+    style, rng = draw(st.sampled_from(["none", "band", "blocks"])), draw(generators)
+    rows, columns, data = entries(a)
+    if style != "none":
+        down, across = np.indices(shape)
+        if style == "band":
+            inside = np.isin(across - down, rng.integers(-9, 10, 4))
+        else:
+            inside = (rng.random((31, 31)) < 0.3)[down // 3, across // 3]
+        inside &= rng.random(shape) >= draw(st.sampled_from([0, 0.05]))
+        astray = draw(st.sampled_from([0, 3]))
+        rows, columns = (
+            np.append(down[inside], rows[:astray]),
+            np.append(across[inside], columns[:astray]),
+        )
+        data = values(rng, len(rows), dtype)
+    if symmetric:
+        rows, columns, data = np.append(rows, columns), np.append(columns, rows), np.tile(data, 2)
+    return build(a.format, shape, rows, columns, data, index)
+
+
+def with_inf_and_nan(rng, x):
+    return np.where(rng.random(x.shape) < 0.1, rng.choice([np.inf, -np.inf, np.nan], x.shape), x)
+
+
+def product_of_entries(a, x):
+    """a @ x from the stored entries alone."""
+    result = np.zeros((a.shape[0], *x.shape[1:]))
+    rows, columns, data = entries(a)
+    with np.errstate(invalid="ignore"):
+        np.add.at(result, rows, (data * x[columns].T).T)
+    return result

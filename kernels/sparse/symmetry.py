@@ -20,7 +20,7 @@ def find_differences(
     tolerance: float,
     found: WordsOut,
 ) -> int:
-    """Note in `found[chunk]` the row and column of its first difference, then of its first large one.
+    """Note in `found[chunk]` the position of its first difference, then of its first large one.
 
     An entry that only one matrix stores is a difference; two NaN are none. One is large if it
     exceeds `tolerance` times its row's largest finite value, or always if `tolerance` is 0.

@@ -22,6 +22,8 @@ def test_the_main_job(capsys, tmp_path):
     report = ts.SparseProfiler.load_report(tmp_path / "r.json")
     assert (status, err, report.machine.threads) == (0, "", 3)
     assert "290,378 entries" in out
+    assert {record.labels.get("format") for record in report.measurements} >= {"bsr", "symmetric"}
+    assert out.splitlines()[-1] == f"op = ts.tune(ts.read({str(path)!r}), columns=(1, 32))"
     assert f"Use {report.best_formats[str(path)]}:" in out
 
 

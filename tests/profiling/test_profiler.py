@@ -158,3 +158,14 @@ def test_a_product_that_would_not_fit_is_skipped_with_the_reason(profiler, monke
     report = profiler.report()
     assert {"A @ A", "A @ 1000000 columns"} <= {entry.job for entry in report.skipped}
     assert "100.0 MB is free" in " ".join(str(report).split())
+
+
+def test_every_format_is_timed_or_listed_with_the_reason(profiler):
+    records = profiler.profile_format_comparison(A, columns=4, tune=True)
+    report = profiler.report()
+    assert {record.labels.get("format") for record in records} == {*ts.formats(), "tuned", None} - {
+        "symmetric"
+    }
+    text = " ".join(str(report).split())
+    assert "Skipped symmetric: the matrix is not symmetric: (0, 1) is 2.0" in text
+    assert text.endswith("op = ts.tune(a, columns=(1, 4))")

@@ -19,6 +19,7 @@ def every_use(a):
     for extra in [(), (0,), (3,), (32,)]:
         yield lambda extra=extra: ts.matmul(a, np.ones((width, *extra)))
         yield lambda extra=extra: ts.matmul(np.ones((*extra, height)), a)
+    yield lambda: ts.tune(a)
     for name in (*ts.formats(), "dense"):
         yield lambda name=name: ts.convert(a, name)
 

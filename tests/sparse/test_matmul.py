@@ -20,11 +20,14 @@ from support import (
     forced_threads,
     generators,
     peak_bytes,
+    product_of_entries,
     sizes,
     sparse_arrays,
     stored_positions,
     teams,
     unchanged,
+    values,
+    with_inf_and_nan,
 )
 from tensorsmith.sparse import dense_product
 
@@ -78,15 +81,9 @@ def test_operands_too_large_for_the_caches_go_by_panels(data):
 
 @given(sparse_arrays(), generators, st.sampled_from([(), (3,), (32,)]), teams)
 def test_only_stored_entries_meet_inf_and_nan(a, rng, extra, team):
-    x = rng.choice(
-        [1.0, -2, 0, np.inf, -np.inf, np.nan], (a.shape[1], *extra), p=[0.3] * 3 + [0.1 / 3] * 3
-    )
-    expected = np.zeros((a.shape[0], *extra))
-    with np.errstate(invalid="ignore"):
-        for row, column, value in zip(*entries(a), strict=True):
-            expected[row] += value * x[column]
+    x = with_inf_and_nan(rng, values(rng, (a.shape[1], *extra), float))
     with forced_threads(team):
-        assert_same(ts.matmul(a, x), expected)
+        assert_same(ts.matmul(a, x), product_of_entries(a, x))
 
 
 @pytest.mark.parametrize(("dtype", "index"), KINDS)
@@ -121,8 +118,8 @@ def test_sparse_products_along_axes_too_long_to_allocate(data, shape, team):
         product = ts.matmul(wide, huge)
     assert product.shape == (shape[0], 41 * step)
     assert product.indices.dtype == product.indptr.dtype == np.int64
-    rows, columns, values = entries(product)
-    folded = build("coo", shape[::2], rows, columns // step, values)
+    rows, columns, sums = entries(product)
+    folded = build("coo", shape[::2], rows, columns // step, sums)
     assert_same(dense_of(folded), dense_of(a) @ dense_of(b))
 
 
