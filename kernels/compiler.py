@@ -14,7 +14,7 @@ import pickle
 import threading
 import time
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -73,6 +73,17 @@ def _clone(function: Any, signature: Any) -> FunctionType:
     return clone
 
 
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT, which users set to measure coverage, cannot apply to LLVM instructions."""
+    with compile_lock, global_compiler_lock:
+        previous, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = previous
+
+
 def _open_cache(function: Any) -> Any:
     try:
         return FunctionCache(function)
@@ -100,7 +111,7 @@ def _compile(function: Any, signature: Any, *, callable_from_c: bool = False) ->
 def _load_or_compile(function: Any, signature: Any, callable_from_c: bool) -> Any:
     """Numba's compile result, from the disk cache where there is a usable one."""
     clone, context = _clone(function, signature), cpu_target.target_context
-    with compile_lock, global_compiler_lock:
+    with _jit_enabled():
         if (cache := _open_cache(clone)) is not None:
             # The public `load_overload` first imports all that compiling needs, which doubles
             # the start-up time of a script. Running needs only the runtime's symbols.
@@ -182,7 +193,8 @@ def kernel(function: Callable[..., int]) -> Kernel:
 def helper(function: Function) -> Function:
     """Mark a function that only kernels call. It is inlined into them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    with _jit_enabled():
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
 
 
 def primitive(define: Callable[..., Any]) -> Callable[..., Any]:

@@ -69,3 +69,7 @@ def test_processes_fill_a_cold_cache_at_once(tmp_path):
         assert [output_of(process) for process in running] == [f"[3 3] {outcome}"] * 4
     # An index for each signature is what keeps them from racing for one file name.
     assert len(list(tmp_path.rglob("*.nbi"))) == len(list(tmp_path.rglob("*.1.nbc"))) == 4
+
+
+def test_kernels_compile_even_where_numbas_jit_is_switched_off(install):
+    assert product(install, NUMBA_DISABLE_JIT=1) == "[3 3] compiled"

@@ -15,6 +15,7 @@ import scipy.sparse
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, UnsuitableError, value_dtype
 from tensorsmith.core.timing import Call
+from tensorsmith.profiling.measurement import MatrixSummary
 from tensorsmith.sparse.convert import convert, to_sparse
 from tensorsmith.sparse.formats import formats, storage_of
 from tensorsmith.sparse.formats.coo import Coo
@@ -150,27 +151,49 @@ def _dense_operand(shape: tuple[int, ...], dtype: DType, result_items: int) -> A
     return np.resize(np.arange(1, 8).astype(dtype), shape)
 
 
-def dense_products(matrix: Any, columns: int) -> Iterator[Job]:
-    """A vector on each side and a block of columns, in every format."""
-    height, width = matrix.shape
-    shapes: dict[str, tuple[bool, tuple[int, ...], int]] = {
-        VECTOR_JOB: (False, (width,), height),
-        "x @ A": (True, (height,), width),
-    }
-    if columns > 1:
-        shapes[f"A @ {columns} columns"] = False, (width, columns), height * columns
-    for title, plan in shapes.items():
-        for name in formats():
+def dense_products(
+    matrix: Any, summary: MatrixSummary, columns: int, with_tuned: bool
+) -> Iterator[Job]:
+    """A vector on each side and a block of columns, in every format and in a tuned operator."""
+    (height, width), widths = matrix.shape, tuple(dict.fromkeys((1, columns)))
+    tuned = functools.cache(lambda: tune(matrix, columns=widths))
 
-            def prepare(name: str = name, plan: tuple[bool, tuple[int, ...], int] = plan) -> Calls:
-                dense_first, shape, result_items = plan
-                a = convert(matrix, name)
-                x = _dense_operand(shape, a.dtype, result_items)
-                return _product_calls(x, a) if dense_first else _product_calls(a, x)
-
-            yield _product_job(
-                ("dense", name) if plan[0] else (name, "dense"), title, name, prepare
+    def prepare(name: str, count: int, dense_first: bool) -> Calls:
+        a = convert(matrix, "csr" if name == TUNED else name)
+        inner, outer = (height, width) if dense_first else (width, height)
+        x = _dense_operand((inner,) if count == 1 else (inner, count), a.dtype, outer * count)
+        calls = _product_calls(x, a) if dense_first else _product_calls(a, x)
+        if name == TUNED:
+            op = tuned()
+            plan = op._side().plan_for(count)
+            labels = {
+                "plan": plan.describe(),
+                "remarks": " ".join([op.report.payoff(), *op.report.notes]),
+                "python": _python_to_tune(summary.name, widths),
+            }
+            calls = Calls(
+                functools.partial(operator.matmul, op, x),
+                calls.scipy,
+                (x,),
+                None,
+                plan.nbytes,
+                labels,
             )
+        # The zeros that fill a format do no useful work.
+        return calls._replace(flops=lambda: 2 * summary.entries * count)
+
+    kinds = [(VECTOR_JOB, 1, False), ("x @ A", 1, True), (f"A @ {columns} columns", columns, False)]
+    for title, count, dense_first in kinds[: 2 + (columns > 1)]:
+        for name in (*formats(), *[TUNED] * (with_tuned and not dense_first)):
+            names = ("dense", name) if dense_first else (name, "dense")
+            yield _product_job(
+                names, title, name, functools.partial(prepare, name, count, dense_first)
+            )
+
+
+def _python_to_tune(name: str, widths: tuple[int, ...]) -> str:
+    source = f"ts.read({name!r})" if os.path.isfile(name) else "a"
+    return f"op = ts.tune({source}{f', columns={widths}' if len(widths) > 1 else ''})"
 
 
 def sparse_square(matrix: Any) -> Job:
@@ -196,27 +219,3 @@ def sparse_square(matrix: Any) -> Job:
 
     title = "A @ A" if height == width else "A @ A.T" if height < width else "A.T @ A"
     return _product_job(("csr", "csr"), title, "csr", prepare)
-
-
-def tuned_products(matrix: Any, columns: int, name: str) -> Iterator[Job]:
-    """The products of one operator from `tune`, which is made by the first of them."""
-    (height, width), widths = matrix.shape, tuple(dict.fromkeys((1, columns)))
-    tuned = functools.cache(lambda: tune(matrix, columns=widths))
-    source = f"ts.read({name!r})" if os.path.isfile(name) else "a"
-    python = f"op = ts.tune({source}{f', columns={widths}' if columns > 1 else ''})"
-    for count in widths:
-
-        def prepare(count: int = count) -> Calls:
-            op = tuned()
-            x = _dense_operand((width,) if count == 1 else (width, count), op.dtype, height * count)
-            plain, plan = (
-                _product_calls(convert(matrix, "csr"), x),
-                op._shared.matrix.plan_for(count),
-            )
-            remarks = " ".join([op.report.payoff(), *op.report.notes])
-            labels = {"plan": plan.describe(), "remarks": remarks, "python": python}
-            ours = functools.partial(operator.matmul, op, x)
-            return Calls(ours, plain.scipy, (x,), plain.flops, plan.nbytes, labels)
-
-        title = VECTOR_JOB if count == 1 else f"A @ {count} columns"
-        yield _product_job((TUNED, "dense"), title, TUNED, prepare)

@@ -1,20 +1,12 @@
 """`SparseProfiler`: runs jobs and keeps their records."""
 
-import contextlib
 import copy
 import dataclasses
 import itertools
-import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
-
-from tensorsmith.core import timing
-from tensorsmith.core.checks import PathLike, UnsuitableError, whole_number
-from tensorsmith.core.text import printable
-from tensorsmith.kernels import threads
+from tensorsmith.core.checks import PathLike, whole_number
 from tensorsmith.profiling import jobs
 from tensorsmith.profiling.config import BenchmarkConfig
 from tensorsmith.profiling.describe import describe_machine, describe_matrix
@@ -25,6 +17,7 @@ from tensorsmith.profiling.measurement import (
     Skipped,
 )
 from tensorsmith.profiling.report import Report, load_report
+from tensorsmith.profiling.runner import Run
 from tensorsmith.sparse.convert import dense_matrix
 from tensorsmith.sparse.formats import storage_of
 from tensorsmith.sparse.threshold import check_threshold, keep_above
@@ -98,9 +91,8 @@ class SparseProfiler:
         matrix, summary = self._describe(dense_or_sparse, name)
         planned = [
             *jobs.conversions(matrix),
-            *jobs.dense_products(matrix, columns),
+            *jobs.dense_products(matrix, summary, columns, tune),
             jobs.sparse_square(matrix),
-            *(jobs.tuned_products(matrix, columns, summary.name) if tune else ()),
         ]
         records = self._run(planned, summary, may_skip=True, progress=progress)
         cells = summary.rows * summary.columns
@@ -159,88 +151,12 @@ class SparseProfiler:
         may_skip: bool = False,
         progress: bool = False,
     ) -> list[PerformanceMeasurement]:
-        done, skipped = [], []
-        with _progress_bar(len(planned), progress) as announce:
-            for job in planned:
-                announce(f"{summary.name}: {job.title} ({job.format})")
-                try:
-                    done.append((job, self._measure(job, summary.name)))
-                except (UnsuitableError, MemoryError) as error:
-                    if not may_skip:
-                        raise
-                    skipped.append(
-                        Skipped(summary.name, job.title, job.format, str(error) or "out of memory")
-                    )
+        run = Run(self.config, summary.name, may_skip)
+        run.perform(planned, progress)
         self._machine = describe_machine()
         self._matrices[summary.name] = summary
-        self._skipped += [entry for entry in skipped if entry not in self._skipped]
-        for job, record in done:
+        self._skipped += [entry for entry in run.skipped if entry not in self._skipped]
+        for job, record in run.done:
             self.measurements.append(record)
             self.operation_counters[job.family] = self.operation_counters.get(job.family, 0) + 1
-        return [record for _, record in done]
-
-    def _samples(self, call: timing.Call) -> list[float]:
-        """The configured number of samples, or fewer if the last was over the time limit."""
-        config, samples = self.config, []
-        for seconds in timing.sample_seconds(
-            call, config.warmup_iterations, config.gc_between_iterations
-        ):
-            samples.append(seconds)
-            if len(samples) == config.measured_iterations or seconds > config.max_iteration_time:
-                break
-        return samples
-
-    def _measure(self, job: jobs.Job, matrix_name: str) -> PerformanceMeasurement:
-        calls = job.prepare()
-        result_bytes = jobs.nbytes(calls.ours())
-        samples = self._samples(calls.ours)
-        if samples[-1] > self.config.max_iteration_time:
-            raise ValueError(
-                f"{job.operation} took {samples[-1]:.3g} s, "
-                f"but max_iteration_time is {self.config.max_iteration_time} s"
-            )
-        labels = {"matrix": matrix_name, "job": job.title, "format": job.format, **calls.labels}
-        record = PerformanceMeasurement(
-            job.operation, duration=statistics.fmean(samples), samples=samples, labels=labels
-        )
-        if self.config.collect_memory:
-            record.memory_before, record.memory_after, record.peak_memory = timing.memory_use(
-                calls.ours
-            )
-
-        median = statistics.median(samples)
-        moved = result_bytes + calls.other_bytes + sum(map(jobs.nbytes, calls.operands))
-        metrics = {
-            "median_time_ms": 1e3 * median,
-            "min_time_ms": 1e3 * min(samples),
-            "max_time_ms": 1e3 * max(samples),
-            "std_dev_ms": 1e3 * statistics.pstdev(samples),
-            "bytes": moved,
-            "result_bytes": result_bytes,
-            "bandwidth_share": moved / median / timing.bandwidth(),
-            "threads": threads.get_num_threads(),
-        }
-        if calls.scipy is not None:
-            scipy_median = statistics.median(self._samples(calls.scipy))
-            metrics |= {
-                "scipy_time_ms": 1e3 * scipy_median,
-                "speedup_over_scipy": scipy_median / median,
-            }
-        if calls.flops is not None:
-            metrics["flops"] = calls.flops()
-            metrics["gflops"] = metrics["flops"] / median / 1e9
-        for key, value in metrics.items():
-            record.add_metric(key, value)
-        return record
-
-
-@contextlib.contextmanager
-def _progress_bar(steps: int, wanted: bool) -> Iterator[Callable[[str], None]]:
-    console = Console(stderr=True)
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
-    shown = wanted and (console.is_terminal or console.is_jupyter)
-    # Redrawn only between jobs: a refresh thread would disturb the timings.
-    bar = Progress(*columns, console=console, auto_refresh=False, transient=True, disable=not shown)
-    task = bar.add_task("", total=steps)
-    with bar if shown else contextlib.nullcontext():
-        yield lambda step: bar.update(task, description=printable(step), advance=1, refresh=True)
+        return [record for _, record in run.done]
