@@ -15,12 +15,11 @@ from numba import types
 from numba.core import cgutils
 
 from tensorsmith.kernels.compiler import Parameter, primitive
+from tensorsmith.kernels.gathers import emit_collect, emit_indices
 from tensorsmith.kernels.span import I64, Span, for_arithmetic
 from tensorsmith.kernels.vector import (
     Vector,
-    emit_collect,
     emit_first_lane,
-    emit_indices,
     emit_shuffle,
     llvm_type,
     vector_address,

@@ -7,13 +7,13 @@ from numba import types
 from numba.core import cgutils
 
 from tensorsmith.kernels.compiler import primitive
+from tensorsmith.kernels.lanes import emit_lanes
 from tensorsmith.kernels.span import I64, address
 from tensorsmith.kernels.vector import (
     Vector,
     constant_zero,
     emit_add,
     emit_first_lane,
-    emit_lanes,
     emit_multiply_add,
     emit_shuffle,
     emit_widen,

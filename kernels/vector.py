@@ -5,8 +5,6 @@ Arithmetic follows SciPy's: integers wrap, and for bool the sum is `or` and the 
 """
 
 import functools
-import math
-import sys
 from typing import Any
 
 from llvmlite import ir
@@ -15,15 +13,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from tensorsmith.kernels.compiler import primitive, target_features
-from tensorsmith.kernels.span import (
-    I32,
-    I64,
-    address,
-    call_external,
-    emit_prefetch,
-    return_broken_if,
-)
-from tensorsmith.kernels.status import NAN_SEEN, OK
+from tensorsmith.kernels.span import I32, I64, address, call_external, emit_prefetch
 
 CACHE_LINE = 64
 
@@ -74,14 +64,14 @@ def emit_shuffle(builder: Any, first: Any, order: list[int], second: Any = None)
     return builder.shuffle_vector(first, first if second is None else second, mask)
 
 
-def _pack(builder: Any, parts: list[Any]) -> Any:
+def emit_pack(builder: Any, parts: list[Any]) -> Any:
     packed = ir.Constant(ir.VectorType(parts[0].type, len(parts)), ir.Undefined)
     for lane, part in enumerate(parts):
         packed = builder.insert_element(packed, part, I32(lane))
     return packed
 
 
-def _split(builder: Any, dtype: Any, scalar: Any) -> list[Any]:
+def emit_split(builder: Any, dtype: Any, scalar: Any) -> list[Any]:
     if isinstance(dtype, types.Complex):
         return [builder.extract_value(scalar, part) for part in range(2)]
     return [builder.zext(scalar, ir.IntType(8)) if dtype == types.boolean else scalar]
@@ -91,8 +81,8 @@ def emit_widen(builder: Any, kind: Any, value: Any, lanes: int) -> Any:
     """A vector as it is, or a scalar repeated in every lane."""
     if isinstance(kind, Vector):
         return value
-    parts = _split(builder, kind, value)
-    return emit_shuffle(builder, _pack(builder, parts), list(range(len(parts))) * lanes)
+    parts = emit_split(builder, kind, value)
+    return emit_shuffle(builder, emit_pack(builder, parts), list(range(len(parts))) * lanes)
 
 
 def emit_first_lane(builder: Any, dtype: Any, vector: Any) -> Any:
@@ -239,221 +229,3 @@ def prefetch_vector(_: Any, span: Any, at: Any, lanes: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(span, types.int64, lanes), emit
-
-
-def emit_collect(context: Any, builder: Any, dtype: Any, span: Any, places: list[Any]) -> Any:
-    # Single loads: gather instructions are slower on AMD and on Intel's patched microcode.
-    pointers = [address(context, builder, span, place) for place in places]
-    scalars = [context.unpack_value(builder, dtype, pointer) for pointer in pointers]
-    return _pack(builder, [part for scalar in scalars for part in _split(builder, dtype, scalar)])
-
-
-@primitive
-def gather(_: Any, span: Any, indices: Any, at: Any, lanes: Any) -> Any:
-    """`span[indices[at : at + lanes]]` as a vector, with the indices `checked`."""
-    vector, places = (Vector(each.dtype, lanes.literal_value) for each in (span, indices))
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source, table, first, _ = arguments
-        together = builder.load(vector_address(context, builder, places, table, first), align=1)
-        size = builder.trunc(builder.extract_value(source, 1), together.type.element)
-        beyond = builder.icmp_unsigned(
-            ">=", together, emit_widen(builder, places.dtype, size, places.lanes)
-        )
-        bits = builder.bitcast(beyond, ir.IntType(places.lanes))
-        return_broken_if(context, builder, cgutils.is_not_null(builder, bits))
-        # Loading each index again is cheaper than moving it out of the vector. "Atomic" only
-        # stops LLVM from doing just that.
-        start, width = address(context, builder, table, first), places.dtype.bitwidth // 8
-        each = [
-            builder.zext(builder.load_atomic(builder.gep(start, [I64(i)]), "monotonic", width), I64)
-            for i in range(places.lanes)
-        ]
-        return emit_collect(context, builder, span.dtype, source, each)
-
-    return vector(span, indices, types.int64, lanes), emit
-
-
-def emit_indices(
-    context: Any, builder: Any, dtype: Any, span: Any, at: Any, count: int
-) -> list[Any]:
-    """Emit loads of unsigned integers. Narrow ones come several to a load: loads are the limit."""
-    bits = dtype.bitwidth
-    together = math.gcd(count, max(1, 32 // bits))
-    start = address(context, builder, span, at, count)
-    words = builder.bitcast(start, ir.IntType(together * bits).as_pointer())
-    indices = []
-    for number in range(count // together):
-        word = builder.zext(builder.load(builder.gep(words, [I64(number)]), align=1), I64)
-        order = range(together) if sys.byteorder == "little" else reversed(range(together))
-        shifted = [builder.lshr(word, I64(place * bits)) for place in order]
-        indices += [
-            builder.and_(part, I64((1 << bits) - 1 if bits < 64 else -1)) for part in shifted
-        ]
-    return indices
-
-
-@primitive
-def indices_at(_: Any, span: Any, at: Any, lanes: Any) -> Any:
-    """`span[at : at + lanes]` as a tuple."""
-    places = types.UniTuple(types.int64, lanes.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        each = emit_indices(context, builder, span.dtype, *arguments[:2], len(places))
-        return context.make_tuple(builder, places, each)
-
-    return places(span, types.int64, lanes), emit
-
-
-@primitive
-def pick(_: Any, span: Any, places: Any) -> Any:
-    """The vector of `span[place]` for a tuple of places that are known to be in range."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        each = cgutils.unpack_tuple(builder, arguments[1])
-        return emit_collect(context, builder, span.dtype, arguments[0], each)
-
-    return Vector(span.dtype, len(places))(span, places), emit
-
-
-@primitive
-def look_up(_: Any, table: Any, indices: Any, at: Any, lanes: Any) -> Any:
-    """The tuple `table[indices[at : at + lanes]]` of indices, all read before any is used.
-
-    A load that follows a store to a computed address waits for that address, so a loop that
-    alternates the two runs far slower than one that reads a batch of places first.
-    """
-    places = types.UniTuple(types.int64, lanes.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def read(span: Any, place: Any) -> Any:
-            return builder.zext(builder.load(address(context, builder, span, place)), I64)
-
-        source, keys, first, _ = arguments
-        each = [read(source, read(keys, builder.add(first, I64(i)))) for i in range(len(places))]
-        return context.make_tuple(builder, places, each)
-
-    return places(table, indices, types.int64, lanes), emit
-
-
-def _keep_lanes(vector: Any, from_end: bool) -> Any:
-    ranks = range(vector.lanes - 1, -1, -1) if from_end else range(vector.lanes)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, wanted = arguments
-        counter = ir.IntType(64 if vector.dtype in (types.float64, types.complex128) else 32)
-        each = [rank for rank in ranks for _ in range(parts_of(vector.dtype))]
-        limit = emit_widen(builder, types.int64, builder.trunc(wanted, counter), len(each))
-        keep = builder.icmp_signed("<", ir.Constant(limit.type, each), limit)
-        return builder.select(keep, value, value.type(None))
-
-    return vector(vector, types.int64), emit
-
-
-@primitive
-def first_lanes(_: Any, vector: Any, count: Any) -> Any:
-    """The vector with all but its first `count` lanes set to zero."""
-    return _keep_lanes(vector, from_end=False)
-
-
-@primitive
-def last_lanes(_: Any, vector: Any, count: Any) -> Any:
-    """The vector with all but its last `count` lanes set to zero."""
-    return _keep_lanes(vector, from_end=True)
-
-
-@primitive
-def lanes_longer(_: Any, vector: Any, lengths: Any, step: Any) -> Any:
-    """The vector with zero in each lane whose entry of `lengths` is not above `step`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, limits, reached = arguments
-        keep = builder.icmp_signed(
-            ">", limits, emit_widen(builder, lengths.dtype, reached, vector.lanes)
-        )
-        order = [lane for lane in range(vector.lanes) for _ in range(parts_of(vector.dtype))]
-        return builder.select(emit_shuffle(builder, keep, order), value, value.type(None))
-
-    return vector(vector, lengths, lengths.dtype), emit
-
-
-def emit_lanes(builder: Any, dtype: Any, value: Any, first: int, count: int) -> Any:
-    parts = parts_of(dtype)
-    return emit_shuffle(builder, value, list(range(first * parts, (first + count) * parts)))
-
-
-@primitive
-def each_lane(_: Any, vector: Any) -> Any:
-    """A vector's lanes as a tuple."""
-    dtype, scalars = vector.dtype, types.UniTuple(vector.dtype, vector.lanes)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = [emit_lanes(builder, dtype, arguments[0], lane, 1) for lane in range(vector.lanes)]
-        return context.make_tuple(
-            builder, scalars, [emit_first_lane(builder, dtype, v) for v in lanes]
-        )
-
-    return scalars(vector), emit
-
-
-@primitive
-def nan_flag(_: Any, value: Any) -> Any:
-    """NAN_SEEN if a scalar or any lane of a vector is NaN, else OK."""
-    dtype = value.dtype if isinstance(value, Vector) else value
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if not isinstance(dtype, types.Float | types.Complex):
-            return I64(OK)
-        lanes = emit_widen(builder, value, arguments[0], 1)
-        unordered = builder.fcmp_unordered("uno", lanes, lanes)
-        bits = builder.bitcast(unordered, ir.IntType(lanes.type.count))
-        return builder.select(cgutils.is_not_null(builder, bits), I64(NAN_SEEN), I64(OK))
-
-    return types.int64(value), emit
-
-
-@primitive
-def load_strided(_: Any, span: Any, at: Any, step: Any, lanes: Any) -> Any:
-    """`span[at::step][:lanes]` as a vector."""
-    vector = Vector(span.dtype, lanes.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source, first, stride, _ = arguments
-        places = [builder.add(first, builder.mul(stride, I64(i))) for i in range(vector.lanes)]
-        return emit_collect(context, builder, span.dtype, source, places)
-
-    return vector(span, types.int64, types.int64, lanes), emit
-
-
-@primitive
-def bits_above(_: Any, vector: Any, mask: Any, shift: Any, limit: Any) -> Any:
-    """Bit i is set where `(vector[i] & mask) + shift > limit`, in unsigned lanes that wrap."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        masks, shifts, limits = (
-            emit_widen(builder, vector.dtype, scalar, vector.lanes) for scalar in arguments[1:]
-        )
-        keys = builder.add(builder.and_(arguments[0], masks), shifts)
-        above = builder.icmp_unsigned(">", keys, limits)
-        return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), I64)
-
-    return types.int64(vector, vector.dtype, vector.dtype, vector.dtype), emit
-
-
-def _on_word(name: str, *flags: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return call_external(builder, name, I64, [*arguments, *flags])
-
-    return types.int64(types.int64), emit
-
-
-@primitive
-def count_bits(_: Any, word: Any) -> Any:
-    """The number of set bits in a 64-bit word."""
-    return _on_word("llvm.ctpop.i64")
-
-
-@primitive
-def lowest_bit(_: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a 64-bit word, or 64."""
-    return _on_word("llvm.cttz.i64", cgutils.false_bit)

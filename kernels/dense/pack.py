@@ -1,10 +1,11 @@
 """Repacking columns of a Fortran-ordered matrix in C order."""
 
 from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.gathers import load_strided
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import Items, ItemsOut
 from tensorsmith.kernels.status import OK
-from tensorsmith.kernels.vector import load_strided, store
+from tensorsmith.kernels.vector import store
 
 _LANES = 4
 _BLOCK_ROWS = 64

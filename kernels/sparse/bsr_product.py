@@ -4,8 +4,10 @@ from typing import Annotated
 
 from tensorsmith.kernels.codes import Codes, decode
 from tensorsmith.kernels.compiler import Lanes, constant, kernel
+from tensorsmith.kernels.guards import checked, checked_end
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end
+from tensorsmith.kernels.lanes import nan_flag
+from tensorsmith.kernels.span import Indices, Values, ValuesOut
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.tiles import (
@@ -18,7 +20,7 @@ from tensorsmith.kernels.tiles import (
     zero_rows,
     zero_tile,
 )
-from tensorsmith.kernels.vector import load, nan_flag, prefetch_vector
+from tensorsmith.kernels.vector import load, prefetch_vector
 
 TileRows = Annotated[int, constant("tile_rows")]
 TileColumns = Annotated[int, constant("tile_columns")]

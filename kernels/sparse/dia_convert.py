@@ -4,16 +4,9 @@ The diagonal of an entry is numbered `column - row + height - 1`, which is never
 """
 
 from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.guards import within
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import (
-    BytesOut,
-    Indices,
-    Items,
-    ItemsOut,
-    NewIndicesOut,
-    Words,
-    within,
-)
+from tensorsmith.kernels.span import BytesOut, Indices, Items, ItemsOut, NewIndicesOut, Words
 from tensorsmith.kernels.sparse.partition import even_share, rows_of_chunk
 from tensorsmith.kernels.status import OK
 

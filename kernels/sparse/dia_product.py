@@ -8,11 +8,12 @@ another plan.
 from tensorsmith.kernels.codes import Codes, decode_diagonal, decode_one
 from tensorsmith.kernels.compiler import Lanes, kernel
 from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.lanes import nan_flag
 from tensorsmith.kernels.span import Values, ValuesOut, Words, clear, window
 from tensorsmith.kernels.sparse.partition import even_share, pass_width
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
-from tensorsmith.kernels.vector import load, multiply_add, nan_flag, prefetch_vector, store, zeros
+from tensorsmith.kernels.vector import load, multiply_add, prefetch_vector, store, zeros
 
 _TOP, _BOTTOM, _TO_VALUE, _TO_X = range(4)
 _WORDS = 4

@@ -7,6 +7,8 @@ Knowing a row's length beforehand lets most products take a cheaper loop than th
 from typing import Any
 
 from tensorsmith.kernels.compiler import helper, kernel
+from tensorsmith.kernels.gathers import look_up
+from tensorsmith.kernels.guards import checked, choose, within
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import (
     Indices,
@@ -14,17 +16,14 @@ from tensorsmith.kernels.span import (
     Values,
     ValuesOut,
     Words,
-    checked,
-    choose,
     clear,
     prefetch,
     window,
-    within,
 )
 from tensorsmith.kernels.sparse.count_product import AHEAD, WORKSPACE_GAP, repeats_last_row
 from tensorsmith.kernels.sparse.partition import rows_of_chunk, sum_before
 from tensorsmith.kernels.status import OK
-from tensorsmith.kernels.vector import look_up, multiply_add, zero
+from tensorsmith.kernels.vector import multiply_add, zero
 
 _BATCH = 8
 

@@ -5,6 +5,7 @@ Chunks are runs of 64-cell words of the flat array, so every shape splits equall
 
 from tensorsmith.kernels.compiler import kernel
 from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.lanes import bits_above, count_bits, lowest_bit
 from tensorsmith.kernels.span import (
     Items,
     ItemsOut,
@@ -17,7 +18,7 @@ from tensorsmith.kernels.span import (
 )
 from tensorsmith.kernels.sparse.partition import even_share, sum_before
 from tensorsmith.kernels.status import OK
-from tensorsmith.kernels.vector import bits_above, count_bits, load, lowest_bit
+from tensorsmith.kernels.vector import load
 
 WORD = 64
 _LANES = 32

@@ -1,11 +1,13 @@
 """CSR times a C-ordered matrix: a row of the result is summed in registers and stored once."""
 
 from tensorsmith.kernels.compiler import Lanes, kernel
+from tensorsmith.kernels.guards import checked, checked_end, within
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end, within
+from tensorsmith.kernels.span import Indices, Values, ValuesOut
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
-from tensorsmith.kernels.vector import add, load, multiply_add, prefetch_vector, store, zeros
+from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
+from tensorsmith.kernels.vector import add, multiply_add, prefetch_vector
 
 # Up to this many lanes, one entry at a time cannot keep the adders busy.
 _NARROW = 4
@@ -40,36 +42,32 @@ def csr_times_block(
         left = 0
         while left < width:
             right = left + pass_width(width - left, lanes) - lanes
-            low, high = zeros(y, lanes), zeros(y, lanes)
-            at = start
+            sums, at = zero_ends(y, lanes), start
             if lanes <= _NARROW:
-                other_low, other_high = zeros(y, lanes), zeros(y, lanes)
+                more = zero_ends(y, lanes)
                 while at + 1 < end:
                     if at + 1 < fetch_until:
                         prefetch_vector(x, indices[at + _AHEAD] * width, 1)
                         prefetch_vector(x, indices[at + _AHEAD + 1] * width, 1)
-                    source = checked(indices[at], x_rows) * width
-                    other = checked(indices[at + 1], x_rows) * width
-                    value, other_value = data[at], data[at + 1]
-                    low = multiply_add(low, value, load(x, source + left, lanes))
-                    high = multiply_add(high, value, load(x, source + right, lanes))
-                    other_low = multiply_add(other_low, other_value, load(x, other + left, lanes))
-                    other_high = multiply_add(
-                        other_high, other_value, load(x, other + right, lanes)
+                    one = checked(indices[at], x_rows) * width
+                    two = checked(indices[at + 1], x_rows) * width
+                    sums = multiply_add(
+                        sums, data[at], load_ends(x, one + left, one + right, lanes)
+                    )
+                    more = multiply_add(
+                        more, data[at + 1], load_ends(x, two + left, two + right, lanes)
                     )
                     at += 2
-                low, high = add(low, other_low), add(high, other_high)
+                sums = add(sums, more)
             while at < end:
                 if at < fetch_until:
                     coming = indices[at + _AHEAD] * width
                     prefetch_vector(x, coming + left, lanes)
                     prefetch_vector(x, coming + right, lanes)
-                source, value = checked(indices[at], x_rows) * width, data[at]
-                low = multiply_add(low, value, load(x, source + left, lanes))
-                high = multiply_add(high, value, load(x, source + right, lanes))
+                one = checked(indices[at], x_rows) * width
+                sums = multiply_add(sums, data[at], load_ends(x, one + left, one + right, lanes))
                 at += 1
-            store(y, row * y_step + left, low)
-            store(y, row * y_step + right, high)
+            store_ends(y, row * y_step + left, row * y_step + right, sums)
             left = right + lanes
         start = end
         row += 1

@@ -1,20 +1,14 @@
 """CSR times a vector: each row gathers from `x`."""
 
 from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.gathers import gather
+from tensorsmith.kernels.guards import checked, checked_end
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end, prefetch
+from tensorsmith.kernels.lanes import last_lanes
+from tensorsmith.kernels.span import Indices, Values, ValuesOut, prefetch
 from tensorsmith.kernels.sparse.partition import rows_of_chunk
 from tensorsmith.kernels.status import OK
-from tensorsmith.kernels.vector import (
-    add,
-    gather,
-    last_lanes,
-    load,
-    multiply_add,
-    sum_lanes,
-    zero,
-    zeros,
-)
+from tensorsmith.kernels.vector import add, load, multiply_add, sum_lanes, zero, zeros
 
 _LANES = 8
 # Entries to fetch ahead: the processor's own prefetcher stops at every page.

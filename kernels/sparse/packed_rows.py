@@ -5,7 +5,9 @@ Where `bases` is not empty, a row's offsets count from its entry there.
 
 from tensorsmith.kernels.codes import Codes, decode, decode_one
 from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.gathers import indices_at, pick
 from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.lanes import last_lanes
 from tensorsmith.kernels.span import (
     Indices,
     IndicesOut,
@@ -19,16 +21,7 @@ from tensorsmith.kernels.span import (
 from tensorsmith.kernels.sparse.partition import rows_of_chunk
 from tensorsmith.kernels.sparse.sell_convert import OFFSET_LIMIT
 from tensorsmith.kernels.status import OK, TOO_WIDE
-from tensorsmith.kernels.vector import (
-    add,
-    indices_at,
-    last_lanes,
-    multiply_add,
-    pick,
-    sum_lanes,
-    zero,
-    zeros,
-)
+from tensorsmith.kernels.vector import add, multiply_add, sum_lanes, zero, zeros
 
 _LANES = 8
 _AHEAD = 256

@@ -6,6 +6,7 @@ which is `indptr[1:]` of the result: once every entry is placed, it holds where 
 
 from tensorsmith.kernels.compiler import kernel
 from tensorsmith.kernels.dense.parts import GAP, part_of
+from tensorsmith.kernels.guards import checked, within
 from tensorsmith.kernels.job_board import my_share
 from tensorsmith.kernels.span import (
     Indices,
@@ -15,11 +16,9 @@ from tensorsmith.kernels.span import (
     NewIndicesOut,
     Words,
     WordsOut,
-    checked,
     clear,
     local_words,
     prefetch,
-    within,
 )
 from tensorsmith.kernels.sparse.partition import even_share, row_of_entry, sum_before
 from tensorsmith.kernels.status import OK

@@ -7,6 +7,7 @@ value. The values are in CSR's order.
 from tensorsmith.kernels.codes import Codes, decode, decode_one
 from tensorsmith.kernels.compiler import Lanes, kernel
 from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.lanes import first_lanes
 from tensorsmith.kernels.span import (
     Indices,
     IndicesOut,
@@ -20,7 +21,7 @@ from tensorsmith.kernels.span import (
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
-from tensorsmith.kernels.vector import add, first_lanes, load, multiply_add, sum_lanes, zero, zeros
+from tensorsmith.kernels.vector import add, load, multiply_add, sum_lanes, zero, zeros
 
 _LANES = 8
 _AHEAD = 256

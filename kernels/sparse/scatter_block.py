@@ -8,21 +8,14 @@ from typing import Any
 
 from tensorsmith.kernels.compiler import Lanes, helper, kernel
 from tensorsmith.kernels.dense.parts import part_of
+from tensorsmith.kernels.gathers import load_strided
+from tensorsmith.kernels.guards import checked, checked_end, within
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import (
-    Indices,
-    Values,
-    ValuesOut,
-    Words,
-    checked,
-    checked_end,
-    clear,
-    window,
-    within,
-)
+from tensorsmith.kernels.span import Indices, Values, ValuesOut, Words, clear, window
 from tensorsmith.kernels.sparse.partition import even_share, pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
-from tensorsmith.kernels.vector import load, load_strided, multiply_add, store
+from tensorsmith.kernels.tiles import load_ends, store_ends
+from tensorsmith.kernels.vector import load, multiply_add, store
 
 
 @helper
@@ -114,18 +107,12 @@ def coo_times_block(
         left = 0 if within(row - top, height) else width
         while left < width:
             right = left + pass_width(width - left, lanes) - lanes
-            low, high = (
-                load(sums, row * width + left, lanes),
-                load(sums, row * width + right, lanes),
-            )
-            at = start
+            totals, at = load_ends(sums, row * width + left, row * width + right, lanes), start
             while at < end:
-                source, value = checked(columns[at], x_rows) * width, data[at]
-                low = multiply_add(low, value, load(x, source + left, lanes))
-                high = multiply_add(high, value, load(x, source + right, lanes))
-                at += 1
-            store(sums, row * width + left, low)
-            store(sums, row * width + right, high)
+                source = checked(columns[at], x_rows) * width
+                ends = load_ends(x, source + left, source + right, lanes)
+                totals, at = multiply_add(totals, data[at], ends), at + 1
+            store_ends(sums, row * width + left, row * width + right, totals)
             left = right + lanes
         start = end
     return OK

@@ -5,16 +5,9 @@ Chunk 0 adds into `y` and each other chunk into its own copy in `parts`, which `
 
 from tensorsmith.kernels.compiler import kernel
 from tensorsmith.kernels.dense.parts import part_of
+from tensorsmith.kernels.guards import checked, checked_end
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import (
-    Indices,
-    Values,
-    ValuesOut,
-    checked,
-    checked_end,
-    clear,
-    prefetch,
-)
+from tensorsmith.kernels.span import Indices, Values, ValuesOut, clear, prefetch
 from tensorsmith.kernels.sparse.partition import even_share, rows_of_chunk
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.vector import multiply_add

@@ -2,7 +2,9 @@
 
 from tensorsmith.kernels.codes import Codes, decode, decode_diagonal
 from tensorsmith.kernels.compiler import Lanes, kernel
+from tensorsmith.kernels.gathers import indices_at, pick
 from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.lanes import each_lane, lanes_longer
 from tensorsmith.kernels.span import Indices, Offsets, Values, ValuesOut, Words, prefetch, window
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.sparse.sell_convert import (
@@ -16,17 +18,7 @@ from tensorsmith.kernels.sparse.sell_convert import (
 )
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
-from tensorsmith.kernels.vector import (
-    add,
-    each_lane,
-    indices_at,
-    lanes_longer,
-    load,
-    multiply_add,
-    pick,
-    store,
-    zeros,
-)
+from tensorsmith.kernels.vector import add, load, multiply_add, store, zeros
 
 _AHEAD = 256
 

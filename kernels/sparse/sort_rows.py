@@ -3,11 +3,13 @@
 from typing import Any
 
 from tensorsmith.kernels.compiler import helper, kernel
+from tensorsmith.kernels.guards import choose
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, IndicesOut, ItemsOut, WordsOut, choose, clear, window
+from tensorsmith.kernels.lanes import bits_above, count_bits
+from tensorsmith.kernels.span import Indices, IndicesOut, ItemsOut, WordsOut, clear, window
 from tensorsmith.kernels.sparse.partition import rows_of_chunk
 from tensorsmith.kernels.status import DUPLICATES, OK
-from tensorsmith.kernels.vector import bits_above, count_bits, load
+from tensorsmith.kernels.vector import load
 
 _LANES = 16
 # A row's workspace must hold this many entries more than the row.

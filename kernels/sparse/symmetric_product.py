@@ -11,7 +11,9 @@ from typing import Any
 from tensorsmith.kernels.codes import Codes, decode, decode_one
 from tensorsmith.kernels.compiler import Lanes, helper, kernel
 from tensorsmith.kernels.dense.parts import part_of
+from tensorsmith.kernels.gathers import indices_at, pick
 from tensorsmith.kernels.job_board import my_share
+from tensorsmith.kernels.lanes import each_lane
 from tensorsmith.kernels.span import (
     Indices,
     Offsets,
@@ -25,7 +27,7 @@ from tensorsmith.kernels.span import (
 from tensorsmith.kernels.sparse.partition import pass_width, rows_of_chunk
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.tiles import load_ends, store_ends, zero_ends
-from tensorsmith.kernels.vector import each_lane, indices_at, multiply_add, pick, sum_lanes, zeros
+from tensorsmith.kernels.vector import multiply_add, sum_lanes, zeros
 
 _LANES = 4
 _AHEAD = 256

@@ -1,8 +1,9 @@
 """Adding a sparse matrix's entries into a dense one that holds zeros."""
 
 from tensorsmith.kernels.compiler import kernel
+from tensorsmith.kernels.guards import checked, checked_end, within
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, Values, ValuesOut, checked, checked_end, within
+from tensorsmith.kernels.span import Indices, Values, ValuesOut
 from tensorsmith.kernels.sparse.partition import even_share
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.vector import add

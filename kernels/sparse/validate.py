@@ -3,11 +3,13 @@
 from typing import Any
 
 from tensorsmith.kernels.compiler import helper, kernel
+from tensorsmith.kernels.guards import checked, checked_end
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, checked, checked_end
+from tensorsmith.kernels.lanes import bits_above
+from tensorsmith.kernels.span import Indices
 from tensorsmith.kernels.sparse.partition import even_share
 from tensorsmith.kernels.status import BROKEN, OK, UNSORTED
-from tensorsmith.kernels.vector import bits_above, load
+from tensorsmith.kernels.vector import load
 
 _LANES = 16
 

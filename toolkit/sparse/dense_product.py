@@ -126,7 +126,10 @@ def _scatter_vector(
 ) -> int:
     team = threads.team_size((len(data) + extra_work - len(y)) // _PART_GRAINS)
     # Every part but the first needs a copy of y; this keeps them no larger than the matrix.
-    if team == 1 or (parts := min(team, 1 + len(data) // len(y))) == 1:
+    parts = 1 if team == 1 else min(team, 1 + len(data) // len(y))
+    # Where y outgrows the cache and gets few entries a row, each of two parts costs well over half
+    # of the whole. They gain little, and lose more as soon as one core is busy.
+    if parts == 1 or (parts == 2 and y.nbytes > _CACHED_BYTES * 2 and len(data) < 16 * len(y)):
         return scatter(threads.ALONE, first, second, data, x, y, y)
     copies = _copies(y, parts)
     status = scatter(threads.job(parts, parts), first, second, data, x, y, copies)

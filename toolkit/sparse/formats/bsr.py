@@ -110,7 +110,7 @@ class Bsr(CodedStorage):
 
     @property
     def nnz(self) -> int:
-        return len(self.grid.indices) * self.block[0] * self.block[1]
+        return int(len(self.grid.indices) * self.block[0] * self.block[1])
 
     def arrays(self) -> tuple[Array, Array, Array]:
         return self.grid.indptr, self.grid.indices, self.data
