@@ -70,14 +70,15 @@ def coo_times_vector(
     clear(sums)
     start, end = even_share(data.size, chunk, chunks)
     # Sorted entries add to one row many times running, and each addition waits for the last.
-    # Walking four distant stretches at once gives the processor other work meanwhile.
-    stretch = (end - start) >> 2
+    # Walking two distant stretches at once gives the processor other work meanwhile; more would
+    # be too many streams for its prefetcher.
+    stretch = (end - start) >> 1
     for first in range(start, start + stretch):
-        for step in range(4):
+        for step in range(2):
             at = first + step * stretch
             row = checked(rows[at], sums.size)
             sums[row] = multiply_add(sums[row], data[at], x[checked(columns[at], x.size)])
-    for at in range(start + 4 * stretch, end):
+    for at in range(start + 2 * stretch, end):
         row = checked(rows[at], sums.size)
         sums[row] = multiply_add(sums[row], data[at], x[checked(columns[at], x.size)])
     return OK
