@@ -44,6 +44,9 @@ _SPIN_NANOSECONDS = 100_000
 # A worker that yields to a thread that never does (BLAS's spin so) loses the core for a whole time
 # slice, while one that sleeps gets it back when woken. So after such a loss it only sleeps a while.
 _LOST_NANOSECONDS, _CROWDED_NANOSECONDS = 500_000, 100_000_000
+# The caller holds on for longer than a time slice: the system would fill its idle core with one of
+# BLAS's threads, and the caller's next dot product would then wait on that thread.
+_CALLER_NANOSECONDS = 8_000_000
 _RAISED = 1 << 62
 
 _board = atomics.allocate_board(_STRIDE * (3 + MAX_THREADS))
@@ -101,11 +104,11 @@ def _attend(slot: int, function: int, arguments: int, task: int) -> int:
         watched = _LEFT + slot * _STRIDE if slot else _PENDING
         since = now = nanoseconds()
         while (read(watched) & FIELD == 0) == (slot != 0):
-            if crowded_until <= now < since + _SPIN_NANOSECONDS:
-                if slot:
+            if crowded_until <= now < since + (_SPIN_NANOSECONDS if slot else _CALLER_NANOSECONDS):
+                if slot or now > since + _SPIN_NANOSECONDS:
                     yield_core()
                 before, now = now, nanoseconds()
-                if now - before > _LOST_NANOSECONDS:
+                if slot and now - before > _LOST_NANOSECONDS:
                     crowded_until = now + _CROWDED_NANOSECONDS
                 continue
             exchange(_ASLEEP + slot * _STRIDE, 1)
