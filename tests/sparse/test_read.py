@@ -97,7 +97,7 @@ def test_what_scipy_writes_reads_back(tmp_path_factory, a, as_array, mirror):
         CLEAN.replace("2 3 3", "2 3 3 % sizes").replace("1.5", "1.5 % first"),
         CLEAN.replace("e1", "D+01").upper(),
         CLEAN.replace("comment", "café").encode("latin-1"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),  # the bytes name the test, so they must repeat
         bz2.compress(CLEAN.encode()),
     ],
 )
