@@ -40,7 +40,8 @@ def test_docstring_examples():
 def test_manual_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), {})
-    for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
+    prose = re.sub(r"`[^`\n]*`", "", page.read_text())
+    for link in re.findall(r"\]\(([^)#]+)", prose):
         assert (page.parent / link).exists()
 
 
