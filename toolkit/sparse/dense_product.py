@@ -131,13 +131,14 @@ def _scatter_vector(
     # of the whole. They gain little, and lose more as soon as one core is busy.
     if parts == 1 or (parts == 2 and y.nbytes > _CACHED_BYTES * 2 and len(data) < 16 * len(y)):
         return scatter(threads.ALONE, first, second, data, x, y, y)
-    copies = _copies(y, parts)
+    copies = new_copies(y, parts)
     status = scatter(threads.job(parts, parts), first, second, data, x, y, copies)
     add_parts[y.dtype](threads.split(copies.size), y, copies, _NO_BOUNDS)
     return status
 
 
-def _copies(y: Array, parts: int) -> Array:
+def new_copies(y: Array, parts: int) -> Array:
+    """Room for the copies of `y` that all parts but the first add into."""
     return np.empty(parts_size(y.size, parts), y.dtype)
 
 
@@ -152,7 +153,7 @@ def _scatter_block(
         return scatter(threads.ALONE, *operands, width, y, y, _NO_BOUNDS, lanes)
     parts = min(team, 1 + 2 * len(rows) // y.size)
     ranges = team // parts
-    copies, bounds = _copies(y, parts), _row_bounds(rows, height, ranges)
+    copies, bounds = new_copies(y, parts), _row_bounds(rows, height, ranges)
     status = scatter(threads.job(team, parts * ranges), *operands, width, y, copies, bounds, lanes)
     if parts > 1:
         add_parts[y.dtype](threads.split(copies.size), y, copies, _NO_BOUNDS)

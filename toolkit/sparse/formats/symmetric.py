@@ -6,7 +6,7 @@ import numpy as np
 
 from tensorsmith.core.checks import Array, UnsuitableError
 from tensorsmith.kernels import threads
-from tensorsmith.kernels.dense.parts import add_parts, parts_size
+from tensorsmith.kernels.dense.parts import add_parts
 from tensorsmith.kernels.sparse.symmetric_product import (
     symmetric_times_block,
     symmetric_times_vector,
@@ -104,7 +104,7 @@ class Symmetric(CodedStorage):
     def _split(self, work: int, y: Array) -> tuple[int, Array, Array]:
         """The task, the copies of y (together no larger than the operands) and their `reach`."""
         parts = min(threads.team_size(work), 2 + self.entries // y.size)
-        copies = np.empty(parts_size(y.size, parts), y.dtype)
+        copies = dense_product.new_copies(y, parts)
         return threads.job(parts, parts), copies, np.empty(2 * parts, INT64)
 
     def _join(self, y: Array, copies: Array, reach: Array) -> int:

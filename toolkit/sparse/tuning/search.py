@@ -45,6 +45,10 @@ class Options(NamedTuple):
     # The asymmetry that `symmetric` allows. It follows the user's dtype, also in a wider copy.
     tolerance: float = 0.0
 
+    @property
+    def demands_symmetry(self) -> bool:
+        return self.symmetric or self.format == "symmetric"
+
 
 def clock() -> float:
     """Seconds that do not pass while a kernel compiles."""
@@ -61,7 +65,7 @@ class Search:
     def __init__(self, csr: Csr, options: Options) -> None:
         self.csr, self.options, self.encoder = csr, options, Encoder(csr.data)
         self.notes: list[str] = []
-        self.is_symmetric = options.symmetric or options.format == "symmetric"
+        self.is_symmetric = options.demands_symmetry
 
     @functools.cached_property
     def structure(self) -> Structure:

@@ -29,7 +29,7 @@ class TunedMatrix:
         """`borrowed` arrays are the user's: they are copied once the losing plans are gone."""
         start = clock() if start is None else start
         self.options, self.shape = options, csr.shape
-        if options.symmetric or options.format == "symmetric":
+        if options.demands_symmetry:
             require_symmetric(csr, options.tolerance)
         search, choices, self.plans = Search(csr, options), [], {}
         for done, width in enumerate(options.widths):
@@ -108,7 +108,7 @@ class TunedMatrix:
         try:
             require_symmetric(csr, self.options.tolerance)
         except UnsuitableError:
-            if self.options.symmetric or self.options.format == "symmetric":
+            if self.options.demands_symmetry:
                 raise
             return False
         return True
