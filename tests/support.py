@@ -1,6 +1,8 @@
 """Strategies and oracles that the tests share."""
 
 import contextlib
+import json
+import math
 import os
 import subprocess
 import sys
@@ -229,3 +231,48 @@ def product_of_entries(a, x):
     with np.errstate(invalid="ignore"):
         np.add.at(result, rows, (data * x[columns].T).T)
     return result
+
+
+# One of each size that has its own movers, and some that have none.
+ANY_DTYPES = ["u1", "f2", ">i4", "M8[s]", "c16", "S3", "U3", "u1,f4", "V40", "V100"]
+
+
+def random_items(rng, shape, dtype):
+    """An array of arbitrary bytes."""
+    dtype = np.dtype(dtype)
+    data = rng.integers(0, 256, math.prod(shape) * dtype.itemsize, np.uint8)
+    return data.view(dtype).reshape(shape)
+
+
+def assert_same_bytes(actual, expected):
+    assert (type(actual), actual.shape, actual.dtype) == (
+        np.ndarray,
+        expected.shape,
+        expected.dtype,
+    )
+    same = actual.tobytes() == expected.tobytes()
+    assert same
+
+
+@st.composite
+def strided_views(draw, shape, dtype, repeats=True):
+    """A view with its axes in any order, stepped, reversed or repeated, and the array behind it."""
+    order = draw(st.just(range(len(shape))) | st.permutations(range(len(shape))))
+    choices = [1] * 6 + [-1, 2, 3, 4, -2] + [0] * repeats
+    steps = [draw(st.sampled_from(choices)) if place > len(shape) - 3 else 1 for place in order]
+    stored = [0] * len(shape)
+    for place, size, step in zip(order, shape, steps, strict=True):
+        stored[place] = (
+            (size - 1) * abs(step) + 1 + draw(st.sampled_from([0, 0, 0, 1])) if size else 1
+        )
+    base = random_items(draw(generators), stored, dtype)
+    turned = base.transpose(order)
+    start = turned[(*(slice(None, None, step or 1) for step in steps), ...)]
+    strides = [stride * step for stride, step in zip(turned.strides, steps, strict=True)]
+    return np.ndarray(shape, dtype, base, start.ctypes.data - base.ctypes.data, strides), base
+
+
+def shared_cases(name):
+    path = SHARED / "cases" / name
+    cases = json.loads(path.read_text())["cases"] if path.exists() else [{"id": "absent"}]
+    return [pytest.param(case, id=case["id"], marks=needs_shared) for case in cases]

@@ -4,8 +4,9 @@ import functools
 import numbers
 import os
 import reprlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,21 +14,91 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 DType = np.dtype[Any]
 PathLike = str | os.PathLike[str]
+Shape = tuple[int, ...]
+
+# NumPy's limits.
+MAX_RANK, MAX_SIZE = 64, 2**63 - 1
 
 
 class UnsuitableError(ValueError):
     """Sound input that one format or job cannot take. A comparison skips it and goes on."""
 
 
+def is_integer(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
 def whole_number(value: object, name: str, least: int, most: int | None = None) -> int:
     """An integer within its limits."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if type(value) is not int and not is_integer(value):
         raise TypeError(f"{name} is {reprlib.repr(value)}, expected an integer")
-    number = int(value)
+    number = int(cast(int, value))
     if number < least or (most is not None and number > most):
-        expected = f"at least {least}" if most is None else f"{least} to {most}"
+        unbounded = most is None or (most == MAX_SIZE and number < least)
+        expected = f"at least {least}" if unbounded else f"{least} to {most}"
         raise ValueError(f"{name} is {number}, expected {expected}")
     return number
+
+
+def one_of(value: object, name: str, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        kind = ValueError if isinstance(value, str) else TypeError
+        raise kind(f"{name} is {reprlib.repr(value)}, expected one of {', '.join(choices)}")
+    return value
+
+
+def as_tuple(values: object, name: str) -> tuple[Any, ...]:
+    """One entry for each axis, from a tuple, a list, a range or an array."""
+    if not isinstance(values, tuple):
+        if isinstance(values, np.ndarray):
+            values = values.tolist() if values.size <= MAX_RANK else range(values.size)
+        if not isinstance(values, Sequence) or isinstance(values, str | bytes):
+            raise TypeError(f"{name} is {reprlib.repr(values)}, expected a sequence")
+    if len(values) > MAX_RANK:
+        raise ValueError(
+            f"{name} has {len(values)} entries, but arrays have at most {MAX_RANK} axes"
+        )
+    return tuple(values)
+
+
+def whole_numbers(values: object, name: str, least: int, count: int | None = None) -> Shape:
+    """A sequence of integers, of `count` entries if that is given."""
+    entries = as_tuple(values, name)
+    if count is not None and len(entries) != count:
+        raise ValueError(f"{name} is {entries}, expected {count} entries")
+    for entry in entries:
+        if type(entry) is not int or not least <= entry <= MAX_SIZE:
+            return tuple(
+                whole_number(
+                    value, f"axis {axis} of {name} {reprlib.repr(entries)}", least, MAX_SIZE
+                )
+                for axis, value in enumerate(entries)
+            )
+    return entries
+
+
+def for_each_axis(values: object, name: str, least: int, count: int) -> Shape:
+    """As `whole_numbers`, but one integer stands for all."""
+    if isinstance(values, numbers.Number):
+        return (whole_number(values, name, least, MAX_SIZE),) * count
+    return whole_numbers(values, name, least, count)
+
+
+def axis_number(axis: object, rank: int, name: str = "axis") -> int:
+    """An axis counted from the front. It may be given from the back, as in NumPy."""
+    number = whole_number(axis, name, -MAX_SIZE)
+    if not -rank <= number < rank:
+        raise ValueError(f"{name} is {number}, but there are {rank} axes")
+    return number % rank
+
+
+def axis_numbers(axes: object, rank: int) -> Shape:
+    """One axis, or several different ones."""
+    given = (axes,) if is_integer(axes) else as_tuple(axes, "axes")
+    found = tuple(axis_number(axis, rank, f"one of axes {given}") for axis in given)
+    if len(set(found)) < len(found):
+        raise ValueError(f"axes is {given}, which names an axis twice")
+    return found
 
 
 def as_path(path: object) -> Path:
@@ -47,11 +118,17 @@ def value_dtype(dtype: DType) -> DType:
     return np.dtype(np.float32 if dtype.char == "e" else dtype.name)
 
 
-def dense_array(value: object, name: str) -> Array:
-    """`value` as a plain array of numbers, without a copy where it is one."""
+def _unmasked(value: object, name: str) -> Array:
+    if type(value) is np.ndarray:
+        return value
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array, whose mask would be ignored: use .filled(0)")
-    array = np.asarray(value)
+    return np.asarray(value)
+
+
+def dense_array(value: object, name: str) -> Array:
+    """`value` as a plain array of numbers, without a copy where it is one."""
+    array = _unmasked(value, name)
     if array.dtype.kind not in "biufc":
         raise TypeError(
             f"{name} is a {type(value).__name__} of dtype {array.dtype}, expected numbers"
@@ -59,14 +136,36 @@ def dense_array(value: object, name: str) -> Array:
     return array
 
 
-def output_array(out: object, shape: tuple[int, ...], dtype: DType) -> Array:
+def movable_array(value: object, name: str) -> Array:
+    """`value` as a plain array whose items are mere bytes, without a copy where it is one."""
+    array = _unmasked(value, name)
+    if array.dtype.hasobject:
+        raise TypeError(
+            f"{name} is a {type(value).__name__} of dtype {array.dtype}, expected an array whose "
+            "items have a fixed size and hold no Python objects"
+        )
+    return array
+
+
+def writable_array(value: object, name: str) -> Array:
+    """A plain view of an array that the caller gave us to write to."""
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"{name} is a {type(value).__name__}, expected a NumPy array")
+    array = movable_array(value, name)
+    if array.nbytes and 0 in array.strides and 0 in array.squeeze().strides:
+        raise ValueError(
+            f"{name} is a broadcast view with strides {array.strides}, so is read-only"
+        )
+    if not array.flags.writeable:
+        raise ValueError(f"{name} is read-only")
+    return array
+
+
+def output_array(out: object, shape: Shape, dtype: DType) -> Array:
     """A plain view of `out`, once it is known to suit the result."""
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out is a {type(out).__name__}, expected a NumPy array")
-    if out.dtype != dtype:
-        raise TypeError(f"out has dtype {out.dtype}, but the result has dtype {dtype}")
-    if out.shape != shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
-    if not out.flags.writeable:
-        raise ValueError("out is read-only")
-    return dense_array(out, "out")
+    array = writable_array(out, "out")
+    if array.dtype != dtype:
+        raise TypeError(f"out has dtype {array.dtype}, but the result has dtype {dtype}")
+    if array.shape != shape:
+        raise ValueError(f"out has shape {array.shape}, but the result has shape {shape}")
+    return array

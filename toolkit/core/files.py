@@ -2,15 +2,16 @@
 
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, pieces: Iterable[str]) -> None:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

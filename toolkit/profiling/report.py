@@ -38,7 +38,7 @@ class Report:
     def save(self, path: PathLike) -> None:
         """Write a `.json` (which `SparseProfiler.load_report` opens), `.csv` or `.html` file."""
         target = as_path(path)
-        files.write_text(target, writer_for(target)(self))
+        files.write_text(target, [writer_for(target)(self)])
 
     def plot(self, ax: Any = None) -> Any:
         """Draw each job's time beside SciPy's with Matplotlib, and return the axes."""
