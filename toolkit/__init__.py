@@ -13,19 +13,43 @@ if TYPE_CHECKING:
     from tensorsmith.sparse.matmul import matmul
     from tensorsmith.sparse.read import read
     from tensorsmith.sparse.tuning.operator import tune
+    from tensorsmith.tiling.concat import concat
+    from tensorsmith.tiling.copies import copy_data, copy_raw, copy_region
+    from tensorsmith.tiling.fold import fold
+    from tensorsmith.tiling.map import map_tiles
+    from tensorsmith.tiling.plan import plan_tiles
+    from tensorsmith.tiling.shape import TensorShape
+    from tensorsmith.tiling.tensor import Tensor
+    from tensorsmith.tiling.tiles import flatten_tiles, to_tiles, to_tiles_per_batch
+    from tensorsmith.tiling.transpose import transpose
+    from tensorsmith.tiling.unfold import unfold
 
 __all__ = [
     "BenchmarkConfig",
     "PerformanceMeasurement",
     "SparseProfiler",
+    "Tensor",
+    "TensorShape",
+    "concat",
     "convert",
+    "copy_data",
+    "copy_raw",
+    "copy_region",
+    "flatten_tiles",
+    "fold",
     "formats",
     "get_num_threads",
+    "map_tiles",
     "matmul",
+    "plan_tiles",
     "read",
     "set_num_threads",
     "to_sparse",
+    "to_tiles",
+    "to_tiles_per_batch",
+    "transpose",
     "tune",
+    "unfold",
 ]
 
 # Each name loads on first use, so that importing the package does not load Numba.
@@ -33,14 +57,28 @@ _HOMES = {
     "BenchmarkConfig": "profiling.config",
     "PerformanceMeasurement": "profiling.measurement",
     "SparseProfiler": "profiling.profiler",
+    "Tensor": "tiling.tensor",
+    "TensorShape": "tiling.shape",
+    "concat": "tiling.concat",
     "convert": "sparse.convert",
+    "copy_data": "tiling.copies",
+    "copy_raw": "tiling.copies",
+    "copy_region": "tiling.copies",
+    "flatten_tiles": "tiling.tiles",
+    "fold": "tiling.fold",
     "formats": "sparse.formats",
     "get_num_threads": "core.threads",
+    "map_tiles": "tiling.map",
     "matmul": "sparse.matmul",
+    "plan_tiles": "tiling.plan",
     "read": "sparse.read",
     "set_num_threads": "core.threads",
     "to_sparse": "sparse.convert",
+    "to_tiles": "tiling.tiles",
+    "to_tiles_per_batch": "tiling.tiles",
+    "transpose": "tiling.transpose",
     "tune": "sparse.tuning.operator",
+    "unfold": "tiling.unfold",
 }
 
 if not TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Dense tensors: copies, transposes, tiles and windows."""

@@ -1,0 +1,154 @@
+"""Adding a matrix of windows back into an image (col2im)."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array, DType, Shape, for_each_axis, one_of, value_dtype
+from tensorsmith.core.copying import copy_of, writing
+from tensorsmith.kernels import threads
+from tensorsmith.kernels.dense.fold import fold_bands
+from tensorsmith.kernels.dense.movers import VECTOR
+from tensorsmith.tiling.patches import Patches, patches_of, spatial_count
+from tensorsmith.tiling.shape import TensorShape, agreed_format, row_major_strides, spatial_axes
+from tensorsmith.tiling.tensor import elements_of, format_of, result_like
+
+_BAND_BYTES = 16384
+_ADDS_PER_WORK = 8
+_LETTERS = {1: "T", 2: "HW", 3: "DHW"}
+
+
+@functools.lru_cache(maxsize=16)
+def _tables(patches: Patches, itemsize: int) -> tuple[Array, Array, Array]:
+    """The geometry, the bands' starts and the pairs of rows that `fold_bands` takes."""
+    lengths, count = patches.lengths, len(patches.windows)
+    channels = patches.channels if patches.channels_last else 1
+    axes = patches.matrix_order(patches.batch, patches.channels, patches.fields, patches.positions)
+    strides = row_major_strides(axes, 1)
+    if patches.channels_last:
+        between, within = strides[1 : 1 + count], strides[1 + count : -1]
+    else:
+        within, between = strides[2 : 2 + count], strides[2 + count :]
+
+    # Every spatial axis but the last only chooses a row.
+    rows, sources = np.zeros(1, np.int64), np.zeros(1, np.int64)
+    for axis, (window, length) in enumerate(zip(patches.windows[:-1], lengths, strict=False)):
+        element, position = np.indices((window.field, window.positions(length))).reshape(2, -1)
+        at = element * window.dilation + position * window.stride - window.before
+        inside = (at >= 0) & (at < length)
+        offsets = element * within[axis] + position * between[axis]
+        rows = np.add.outer(rows * length, at[inside]).ravel()
+        sources = np.add.outer(sources, offsets[inside]).ravel()
+
+    height, pixels, window = math.prod(lengths[:-1]), lengths[-1], patches.windows[-1]
+    band_pixels = max(1, _BAND_BYTES // (channels * itemsize), 8 * window.span)
+    band_rows, band_pixels = max(1, band_pixels // pixels), min(band_pixels, pixels)
+    order = np.argsort(rows // band_rows, kind="stable")
+    starts = np.searchsorted(rows[order] // band_rows, np.arange(-(-height // band_rows) + 1))
+    pairs = np.column_stack([rows[order] * pixels * channels, sources[order]])
+
+    elements = window.field, window.dilation, within[-1]
+    positions = window.positions(pixels), window.stride, between[-1]
+    # The inner index is the one along which the matrix is contiguous.
+    outer, inner = (positions, elements) if patches.channels_last else (elements, positions)
+    planes = patches.batch * patches.channels // channels
+    sizes = planes, height, pixels, channels, band_rows, band_pixels, window.before
+    return np.array([*sizes, *outer, *inner], np.int64), starts, pairs
+
+
+def _add_windows(image: Array, matrix: Array, patches: Patches, dtype: DType) -> None:
+    if matrix.dtype != dtype:
+        matrix = memory.contiguous(matrix, dtype)
+    elif not matrix.flags.c_contiguous:
+        matrix = copy_of(matrix)
+    lanes = VECTOR // dtype.itemsize
+    few = max(1, lanes // 4)
+    task = threads.split(matrix.size // _ADDS_PER_WORK + image.size // _ADDS_PER_WORK)
+    fold_bands[dtype, lanes, few](
+        task, matrix, image, *_tables(patches, dtype.itemsize), lanes, few
+    )
+
+
+def _image_of(w: object, shape: object, field: object, data_format: object) -> tuple[Shape, str]:
+    """The image's whole shape and its letters. `shape` may be the spatial extents alone."""
+    matrix, dims = elements_of(w, "w"), TensorShape(shape).dims
+    if matrix.ndim not in (2, 3):
+        raise ValueError(f"w has shape {matrix.shape}, expected a matrix or a batch of them")
+    letters = agreed_format(None, data_format, format_of(shape))
+    if letters is None:
+        count = spatial_count(field) or (2 if len(dims) == 2 else len(dims) - matrix.ndim + 1)
+        spatial, batch = _LETTERS.get(count, "S" * count), "N" * (matrix.ndim == 3)
+        last = format_of(w) in ("NTC", "TC")
+        letters = batch + (spatial + "C" if last else "C" + spatial)
+    count = len(spatial_axes(letters))
+    if len(dims) == count < len(letters):
+        fields = math.prod(for_each_axis(field, "field", 1, count))
+        sizes = {"N": len(matrix), "C": matrix.shape[-1 if letters[-1] == "C" else -2] // fields}
+        extents = iter(dims)
+        dims = tuple(sizes[letter] if letter in sizes else next(extents) for letter in letters)
+    if len(dims) != len(letters):
+        raise ValueError(
+            f"shape is {dims}, expected the axes {letters} for w of shape {matrix.shape}"
+        )
+    return dims, letters
+
+
+def fold(
+    w: object,
+    shape: object,
+    field: object,
+    *,
+    stride: object = 1,
+    padding: object = "valid",
+    dilation: object = 1,
+    data_format: str | None = None,
+    merge: str = "sum",
+    out: Any = None,
+) -> Any:
+    """Return the image of `shape` in which the windows `w` are added up: `unfold`'s adjoint.
+
+    `merge="average"` divides each sum by its number of windows, and so undoes `unfold`.
+
+    >>> fold(np.ones((1, 4, 2), int), (1, 1, 2, 3), 2)[0, 0]
+    array([[1, 2, 1],
+           [1, 2, 1]])
+    """
+    matrix = elements_of(w, "w")
+    dtype = value_dtype(matrix.dtype)
+    if one_of(merge, "merge", ("sum", "average")) == "average" and dtype.kind not in "fc":
+        raise TypeError(f"w has dtype {matrix.dtype}, but merge='average' needs floating point")
+    dims, letters = _image_of(w, shape, field, data_format)
+    patches = patches_of(dims, letters, field, stride, padding, dilation)
+    if matrix.shape != patches.matrix_shape:
+        raise ValueError(
+            f"w has shape {matrix.shape}, but the windows of an image of shape {dims} "
+            f"have shape {patches.matrix_shape}"
+        )
+    labels = None if "S" in letters else letters
+    result, elements = result_like(w, dims, matrix.dtype, out, data_format=labels)
+    if not elements.size:
+        return result
+    with writing(patches.standard_view(elements), matrix, contiguous=True) as image:
+        sums = image if image.dtype == dtype else memory.allocate(image.shape, dtype)
+        _add_windows(sums, matrix, patches, dtype)
+        if merge == "average":
+            sums /= _coverage(patches, dtype)
+        if sums is not image:
+            image[...] = sums
+    return result
+
+
+def _coverage(patches: Patches, dtype: DType) -> Array:
+    """How many windows hold each pixel, or one where none does, in a shape that broadcasts."""
+    shape = patches.matrix_order(1, 1, (), patches.lengths)
+    letters = "S" * len(patches.windows)
+    single = Patches(patches.lengths, letters, patches.windows)
+    counts = memory.allocate(shape, np.finfo(dtype).dtype)
+    _add_windows(
+        counts, np.broadcast_to(counts.dtype.type(1), single.matrix_shape), single, counts.dtype
+    )
+    np.maximum(counts, 1, out=counts)
+    return counts

@@ -1,0 +1,236 @@
+"""A tensor cut into tiles, and putting it together again."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array, Shape
+from tensorsmith.core.copying import copy_into, copy_of, overwrite, writing
+from tensorsmith.tiling.copies import copy_run
+from tensorsmith.tiling.cuts import Cuts
+from tensorsmith.tiling.plan import PerTile, TilePlan, plan_tiles
+from tensorsmith.tiling.shape import TensorShape, agreed_format
+from tensorsmith.tiling.tensor import (
+    Tensor,
+    checked_name,
+    elements_of,
+    format_of,
+    result_like,
+    stored_in,
+    viewing,
+    writable_elements,
+)
+from tensorsmith.tiling.tile_store import TileStore
+
+Dest = TypeVar("Dest")
+
+
+class Tiles(TilePlan):
+    """The tiles of a tensor in row-major order, by number or by place in the grid.
+
+    Each is of the tensor's kind, and is made when it is asked for.
+    """
+
+    def __init__(self, source: Any, plan: TilePlan, labels: TensorShape, name: str | None) -> None:
+        """`labels` has the tiles' data format and alignment."""
+        self._source, self._cuts, self._labels = source, plan._cuts, labels
+        self._prefix = "" if name is None else f"{checked_name(name)}:"
+        self._store = TileStore(self._cuts, labels.alignment)
+        # The tiles' own memory, unless they are views.
+        self._copies: Array | None = None
+
+    @property
+    def _whole(self) -> Array:
+        return elements_of(self._source, "x")
+
+    def _describe(self, place: Shape, dims: Shape) -> tuple[str, TensorShape]:
+        number = 0
+        for tile, count in zip(place, self.grid, strict=True):
+            number = number * count + tile
+        labels = self._labels
+        shape = TensorShape(dims, data_format=labels.data_format, alignment=labels.alignment)
+        return f"{self._prefix}{self._source.name}/tile:{number}", shape
+
+    def _tile_at(self, place: Shape) -> Any:
+        is_tensor = isinstance(self._source, Tensor)
+        if self._copies is None:
+            view = self._whole[(*map(Cuts.slice, self._cuts, place), ...)]
+            if view.shape == self._source.shape:
+                return self._source
+            return viewing(view, *self._describe(place, view.shape)) if is_tensor else view
+        offset, stored, _ = self._store.find(place)
+        storage = self._copies[offset : offset + math.prod(stored)]
+        if not is_tensor:
+            return storage.reshape(stored)
+        return stored_in(
+            storage, *self._describe(place, tuple(map(Cuts.extent, self._cuts, place)))
+        )
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(PerTile(self.grid, self._tile_at))
+
+    def __getitem__(self, key: Any) -> Any:
+        return PerTile(self.grid, self._tile_at)[key]
+
+    def __setitem__(self, key: int | Shape, value: object) -> None:
+        """Assign to a tile's elements, as `tiles[key][...] = value` does."""
+        if isinstance(key, slice):
+            raise TypeError(f"the key is {key}, expected one tile's number or place")
+        self[key][...] = value
+
+    def untile(self, *, out: Any = None) -> Any:
+        """Return a new tensor made of the tiles as they are now. In an overlap the later wins.
+
+        Elements that a stride skips are in no tile, and come from the source.
+        """
+        whole = self._whole
+        result, dest = result_like(
+            self._source, whole.shape, whole.dtype, out, data_format=format_of(self._source)
+        )
+        self._assemble(dest)
+        return result
+
+    def _assemble(self, dest: Array) -> None:
+        if self._copies is None:
+            overwrite(dest, self._whole)
+            return
+        with writing(dest, self._copies) as buffer:
+            if any(cuts.halo < 0 for cuts in self._cuts):
+                overwrite(buffer, self._whole)
+            self._store.write_back(buffer, self._copies)
+
+    def _in_a_row(self) -> Array:
+        """The elements of tile after tile without padding, as an array of any shape."""
+        packed = TileStore(self._cuts, 0)
+        if self._copies is not None and packed.size == self._store.size:
+            return self._copies
+        if self._copies is not None:
+            return _joined([elements_of(tile, "a tile") for tile in self], self._copies.dtype)
+        flat = memory.allocate((packed.size,), self._whole.dtype)
+        packed.fill(flat, self._whole)
+        return flat
+
+
+class StorageRuns(Tiles):
+    """Copies of equal runs of a tensor's flat storage, each of shape `(1, length)`."""
+
+    @property
+    def origins(self) -> Sequence[Shape]:
+        """Each run's offset in the storage."""
+        runs = self._cuts[1]
+        return TilePlan((runs.length,), (runs.limit,), [runs.window]).origins
+
+    def _describe(self, place: Shape, dims: Shape) -> tuple[str, TensorShape]:
+        # A run is storage already, so an alignment may label it but never pad it.
+        alignment = self._source.alignment
+        fits = alignment and dims[1] % alignment == 0
+        shape = TensorShape(dims, data_format="NC", alignment=alignment if fits else 0)
+        return super()._describe(place, dims)[0], shape
+
+    def _assemble(self, dest: Array) -> None:
+        overwrite(dest, self._in_a_row())
+
+    def _in_a_row(self) -> Array:
+        assert self._copies is not None
+        shape = self._source.tensor_shape if isinstance(self._source, Tensor) else self._whole.shape
+        return np.asarray(stored_in(self._copies, "", _as_tensor_shape(shape)))
+
+
+def _as_tensor_shape(shape: object) -> TensorShape:
+    return shape if isinstance(shape, TensorShape) else TensorShape(shape)
+
+
+def _source_of(x: object) -> Any:
+    array = elements_of(x, "x")
+    return x if isinstance(x, Tensor) else array
+
+
+def to_tiles(
+    x: object,
+    tile_shape: object,
+    *,
+    field: object = None,
+    stride: object = 1,
+    padding: object = "valid",
+    data_format: str | None = None,
+    axes: object = None,
+    copy: bool = False,
+    name: str | None = None,
+) -> Tiles:
+    """Cut `x` into tiles of at most `tile_shape`, which are views unless `copy` is true.
+
+    With a `field`, tiles overlap on the spatial axes (those of `data_format`, or `axes`) so that
+    sliding a window over each tile and its `pads` gives the same as sliding it over `x`.
+
+    >>> tiles = to_tiles(np.arange(35).reshape(5, 7), (2, 3))
+    >>> tiles.grid, tiles.origins[2], tiles[2].tolist()
+    ((3, 3), (0, 6), [[6], [13]])
+    """
+    source = _source_of(x)
+    letters = agreed_format(source.ndim, data_format, format_of(x), format_of(tile_shape))
+    options: dict[str, Any] = {"field": field, "stride": stride, "padding": padding, "axes": axes}
+    plan = plan_tiles(source.shape, tile_shape, data_format=letters, **options)
+    alignment = 0
+    if isinstance(source, Tensor):
+        alignment = (tile_shape if isinstance(tile_shape, TensorShape) else source).alignment
+    labels = TensorShape(source.shape, data_format=letters or format_of(x), alignment=alignment)
+    tiles = Tiles(source, plan, labels, name)
+    if copy:
+        tiles._copies = memory.allocate((tiles._store.size,), source.dtype, zeroed=alignment > 1)
+        tiles._store.fill(tiles._copies, tiles._whole)
+    return tiles
+
+
+def to_tiles_per_batch(x: object, tile_shape: object, *, name: str | None = None) -> Tiles:
+    """Copy the flat storage of `x`, padding included, in runs the size of a stored `tile_shape`.
+
+    >>> [tile.tolist() for tile in to_tiles_per_batch(np.arange(6).reshape(2, 3), (1, 4))]
+    [[[0, 1, 2, 3]], [[4, 5]]]
+    """
+    source = _source_of(x)
+    if not isinstance(tile_shape, TensorShape):
+        tile_shape = TensorShape(tile_shape, alignment=getattr(source, "alignment", 0))
+    if 0 in tile_shape.dims:
+        axis = tile_shape.dims.index(0)
+        raise ValueError(f"axis {axis} of tile_shape {tile_shape.dims} is 0, expected at least 1")
+    copies = copy_of(source.storage if isinstance(source, Tensor) else source).reshape(-1)
+    plan = plan_tiles((1, copies.size), (1, tile_shape.storage_size))
+    tiles = StorageRuns(source, plan, TensorShape(plan.shape), name)
+    tiles._copies = copies
+    return tiles
+
+
+def _joined(arrays: list[Array], dtype: Any) -> Array:
+    flat, at = memory.allocate((sum(array.size for array in arrays),), dtype), 0
+    for number, array in enumerate(arrays):
+        if array.dtype != dtype:
+            raise TypeError(f"tile {number} has dtype {array.dtype}, but out has dtype {dtype}")
+        copy_into(flat[at : (at := at + array.size)].reshape(array.shape), array)
+    return flat
+
+
+def flatten_tiles(tiles: Iterable[Any], out: Dest) -> Dest:
+    """Write the elements of tile after tile to the start of `out`, and return `out`.
+
+    Padding is skipped on both sides. This undoes `to_tiles_per_batch`, but not `to_tiles`.
+
+    >>> flatten_tiles(to_tiles(np.arange(8).reshape(2, 4), (2, 2)), np.zeros(9, int))
+    array([0, 1, 4, 5, 2, 3, 6, 7, 0])
+    """
+    dest = writable_elements(out, "out")
+    if isinstance(tiles, Tiles):
+        source = tiles._in_a_row()
+    elif isinstance(tiles, Iterable):
+        source = _joined([elements_of(tile, "a tile") for tile in tiles], dest.dtype)
+    else:
+        raise TypeError(f"tiles is {reprlib.repr(tiles)}, expected tiles or a sequence of tensors")
+    if source.dtype != dest.dtype:
+        raise TypeError(f"the tiles have dtype {source.dtype}, but out has dtype {dest.dtype}")
+    if source.size > dest.size:
+        raise ValueError(f"the tiles hold {source.size} elements, but out has shape {dest.shape}")
+    copy_run(dest, source, 0, 0, source.size)
+    return out

@@ -1,0 +1,76 @@
+"""Laying every window of an image out in a matrix (im2col)."""
+
+from typing import Any
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array
+from tensorsmith.core.copy_plan import plan_copy
+from tensorsmith.core.copying import copy_into, run_copy, writing
+from tensorsmith.tiling.patches import Patches, default_letters, patches_of
+from tensorsmith.tiling.shape import agreed_format, row_major_strides
+from tensorsmith.tiling.tensor import elements_of, format_of, result_like
+
+
+def _padded(image: Array, patches: Patches) -> Array:
+    pairs = list(zip(patches.windows, patches.lengths, strict=True))
+    if not any(window.before or window.after for window, _ in pairs):
+        return image
+    lengths = tuple(window.before + length + window.after for window, length in pairs)
+    shape = patches.matrix_order(patches.batch, patches.channels, (), lengths)
+    padded = memory.allocate(shape, image.dtype, zeroed=True)
+    inside = [slice(window.before, window.before + length) for window, length in pairs]
+    copy_into(padded[(..., *inside, *[slice(None)] * patches.channels_last)], image)
+    return padded
+
+
+def _fill(matrix: Array, image: Array, patches: Patches) -> None:
+    image = _padded(patches.standard_view(image), patches)
+    batch, *spatial = image.strides
+    channel = spatial.pop(-1 if patches.channels_last else 0)
+    pairs = list(zip(patches.windows, spatial, strict=True))
+    within = tuple(window.dilation * stride for window, stride in pairs)
+    between = tuple(window.stride * stride for window, stride in pairs)
+    shape = patches.matrix_order(patches.batch, patches.channels, patches.fields, patches.positions)
+    strides = patches.matrix_order(batch, channel, within, between)
+
+    # A tensor's rows may be padded, so the axes that make up a row start from its own stride.
+    split = 1 + len(pairs) + (not patches.channels_last)
+    in_matrix = (
+        matrix.strides[0] * (matrix.ndim == 3),
+        *row_major_strides(shape[1:split], matrix.strides[-2]),
+        *row_major_strides(shape[split:], matrix.strides[-1]),
+    )
+    run_copy(plan_copy(shape, image.itemsize, in_matrix, strides), matrix, image)
+
+
+def unfold(
+    x: object,
+    field: object,
+    *,
+    stride: object = 1,
+    padding: object = "valid",
+    dilation: object = 1,
+    data_format: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Return every window of `x` in a matrix, with zeros for the padding.
+
+    NCHW, the default, gives PyTorch's `(N, C * field, windows)`. NHWC gives
+    `(N, windows, field * C)`.
+
+    >>> import numpy as np
+    >>> unfold(np.arange(6).reshape(1, 1, 2, 3), 2)[0].T
+    array([[0, 1, 3, 4],
+           [1, 2, 4, 5]])
+    """
+    image = elements_of(x, "x")
+    letters = agreed_format(image.ndim, data_format, format_of(x))
+    letters = letters or default_letters(image.shape, field)
+    patches = patches_of(image.shape, letters, field, stride, padding, dilation)
+    result, matrix = result_like(
+        x, patches.matrix_shape, image.dtype, out, data_format=patches.matrix_format
+    )
+    if matrix.size:
+        with writing(matrix, image) as buffer:
+            _fill(buffer, image, patches)
+    return result
