@@ -68,7 +68,7 @@ def wheel(session: nox.Session) -> None:
 
 @nox.session
 def benchmarks(session: nox.Session) -> None:
-    """One script of benchmarks/ and its arguments, as in `nox -s benchmarks -- sparse --busy`."""
+    """A script of benchmarks/ with arguments, as in `nox -s benchmarks -- sparse_race --busy`."""
     _install(session, "bench")
-    script, *arguments = session.posargs or ["sparse"]
+    script, *arguments = session.posargs or ["sparse_race"]
     session.run("python", f"benchmarks/{script}.py", *arguments)

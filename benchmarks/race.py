@@ -6,17 +6,12 @@ Only the process being timed runs: the others are suspended, since their idle th
 import contextlib
 import multiprocessing
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
-import scipy.sparse as sp
-from contenders import CONTENDERS, fingerprint
-from jobs import JOBS
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -42,63 +37,48 @@ def median_seconds(call: Callable[[], Any], seconds: float = ROUND_SECONDS) -> f
     return statistics.median(samples)
 
 
-def _serve(name: str, pipe: Any) -> None:
+def _serve(pipe: Any) -> None:
     call: Callable[[], Any] = int
     while True:
-        if request := pipe.recv():
-            path, job = request[0], JOBS[request[1]]
+        if prepare := pipe.recv():
             del call
-            call = CONTENDERS[name](job.operation, *job.operands(sp.load_npz(path)))
-            pipe.send(fingerprint(call()))
+            call, answer = prepare()
+            pipe.send(answer)
         else:
             pipe.send(median_seconds(call))
 
 
 class Contender:
-    def __init__(self, name: str) -> None:
+    def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        self.child = context.Process(target=_serve, args=(name, far_end), daemon=True)
+        self.child = context.Process(target=_serve, args=(far_end,), daemon=True)
         self.child.start()
         far_end.close()
 
-    def ask(self, request: Any = None) -> Any:
+    def ask(self, prepare: Callable[[], tuple[Callable[[], Any], Any]] | None = None) -> Any:
+        """Have `prepare` make a call and its answer, or else time the call that it made."""
         process = psutil.Process(self.child.pid)
         process.resume()
-        self.pipe.send(request)
+        self.pipe.send(prepare)
         answer = self.pipe.recv()
         process.suspend()
         return answer
 
 
-class Track:
-    """The contenders' processes, and the matrix that they are racing on."""
-
-    def __init__(self, contenders: dict[str, Contender], folder: Path) -> None:
-        self.contenders, self.path = contenders, folder / "matrix.npz"
-
-    def load(self, matrix: Any) -> None:
-        sp.save_npz(self.path, matrix, compressed=False)
-
-    def race(self, job: str, names: list[str], rounds: int) -> dict[str, float]:
-        """Check each answer against SciPy's, then take medians over alternating rounds."""
-        answers = {name: self.contenders[name].ask((self.path, job)) for name in names}
-        expected = answers["scipy"]
-        tolerance = JOBS[job].tolerance or np.sqrt(np.finfo(expected.dtype).eps)
-        for name, answer in answers.items():
-            floor = tolerance * np.abs(expected).max() / 10
-            np.testing.assert_allclose(answer, expected, tolerance, floor, err_msg=f"{name}, {job}")
-        times = [[self.contenders[name].ask() for name in names] for _ in range(rounds)]
-        return dict(zip(names, np.median(times, axis=0).tolist(), strict=True))
+def race(contenders: dict[str, Contender], names: list[str], rounds: int) -> dict[str, float]:
+    """The median time of each one's prepared call, over alternating rounds."""
+    times = [[contenders[name].ask() for name in names] for _ in range(rounds)]
+    return dict(zip(names, np.median(times, axis=0).tolist(), strict=True))
 
 
 @contextlib.contextmanager
-def open_track(names: list[str]) -> Iterator[Track]:
+def started(names: list[str]) -> Iterator[dict[str, Contender]]:
     with contextlib.ExitStack() as stack:
-        contenders = {name: Contender(name) for name in names}
+        contenders = {name: Contender() for name in names}
         for contender in contenders.values():
             stack.callback(contender.child.kill)
-        yield Track(contenders, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        yield contenders
 
 
 def _spin() -> None:

@@ -2,14 +2,19 @@
 
 import argparse
 import contextlib
+import functools
 import statistics
+import tempfile
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
-from contenders import installed_peers
+import numpy as np
+import scipy.sparse as sp
+from contenders import CONTENDERS, Call, fingerprint, installed_peers
 from inputs import DEFAULT_FOLDER, matrices
 from jobs import JOBS, ONE_SHOT_JOBS, TUNED_JOBS
-from race import busy_core, open_track, print_table
+from race import Contender, busy_core, print_table, race, started
 
 
 def _arguments() -> argparse.Namespace:
@@ -31,6 +36,24 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def _prepare(name: str, path: Path, job: str) -> tuple[Call, Any]:
+    call = CONTENDERS[name](JOBS[job].operation, *JOBS[job].operands(sp.load_npz(path)))
+    return call, fingerprint(call())
+
+
+def _check_answers(
+    contenders: dict[str, Contender], names: list[str], path: Path, job: str
+) -> None:
+    answers = {
+        name: contenders[name].ask(functools.partial(_prepare, name, path, job)) for name in names
+    }
+    expected = answers["scipy"]
+    tolerance = JOBS[job].tolerance or np.sqrt(np.finfo(expected.dtype).eps)
+    for name, answer in answers.items():
+        floor = tolerance * np.abs(expected).max() / 10
+        np.testing.assert_allclose(answer, expected, tolerance, floor, err_msg=f"{name}, {job}")
+
+
 def _cells(ratios: dict[str, float], goal: float | None) -> list[str]:
     if not ratios:
         return ["", "", ""]
@@ -47,14 +70,21 @@ def main() -> None:
     over_scipy: dict[str, dict[str, float]] = defaultdict(dict)
     over_peers: dict[str, dict[str, float]] = defaultdict(dict)
     load = busy_core() if options.busy else contextlib.nullcontext()
-    with open_track(["tensorsmith", "scipy", *peers]) as track, load:
+    with (
+        started(["tensorsmith", "scipy", *peers]) as contenders,
+        tempfile.TemporaryDirectory() as folder,
+        load,
+    ):
+        path = Path(folder) / "matrix.npz"
         for name, matrix in matrices(options.folder, options.only, options.small):
-            track.load(matrix.astype(options.dtype))
+            sp.save_npz(path, matrix.astype(options.dtype), compressed=False)
             for job in options.jobs:
                 if not JOBS[job].suits(name, matrix):
                     continue
                 rivals = [peer for peer in JOBS[job].peers if peer in peers]
-                times = track.race(job, ["tensorsmith", "scipy", *rivals], options.rounds)
+                names = ["tensorsmith", "scipy", *rivals]
+                _check_answers(contenders, names, path, job)
+                times = race(contenders, names, options.rounds)
                 ours = times.pop("tensorsmith")
                 over_scipy[job][name] = times["scipy"] / ours
                 if rivals:

@@ -1,0 +1,200 @@
+"""The dense jobs, and how each library does them. Moving operands into its types is not timed."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+import tensorsmith as ts
+
+Call = Callable[[], Any]
+Shape = tuple[int, ...]
+
+
+class Job(NamedTuple):
+    """`prepare(library, dtype, elements, *case)` gives the call, or None if there is none."""
+
+    prepare: Callable[..., Call | None]
+    cases: dict[str, tuple[Any, ...]]
+    # For each peer, the least that its time over ours should be. The first has the right answer.
+    goals: dict[str, float]
+
+
+def sample(shape: Shape, dtype: str, elements: float = 0) -> np.ndarray:
+    """Small whole numbers. Extents of -1 share out what it takes to reach about `elements`."""
+    free = (elements / abs(math.prod(shape))) ** (1 / max(1, shape.count(-1)))
+    shape = tuple(max(1, round(free)) | (shape.count(-1) > 1) if n < 0 else n for n in shape)
+    pattern = np.random.default_rng(0).integers(0, 9, 100_003).astype(dtype)
+    return np.resize(pattern, math.prod(shape)).reshape(shape).copy()
+
+
+def _torch(array: np.ndarray) -> Any:
+    import torch
+
+    return torch.from_numpy(array)
+
+
+def _transpose(library: str, dtype: str, elements: int, shape: Shape, axes: Shape) -> Call:
+    x = sample(shape, dtype, elements)
+    if library == "torch":
+        return _torch(x).permute(axes).contiguous
+    if library == "plain copy":
+        return functools.partial(
+            ts.transpose, np.ascontiguousarray(x.transpose(axes)), range(x.ndim)
+        )
+    return (
+        (lambda: x.transpose(axes).copy()) if library == "numpy" else lambda: ts.transpose(x, axes)
+    )
+
+
+def _numpy_windows(x: np.ndarray, letters: str, field: int, stride: int, pad: int) -> np.ndarray:
+    spatial = letters.index("H"), letters.index("W")
+    x = np.pad(x, dict.fromkeys(spatial, pad)) if pad else x
+    windows = sliding_window_view(x, (field, field), spatial)
+    if letters == "NCHW":
+        matrix = windows[:, :, ::stride, ::stride].transpose(0, 1, 4, 5, 2, 3).copy()
+        return matrix.reshape(len(x), -1, math.prod(matrix.shape[-2:]))
+    matrix = windows[:, ::stride, ::stride].transpose(0, 1, 2, 4, 5, 3).copy()
+    return matrix.reshape(len(x), math.prod(matrix.shape[1:3]), -1)
+
+
+def _numpy_fold(
+    w: np.ndarray, shape: Shape, letters: str, field: int, stride: int, pad: int
+) -> Any:
+    first = letters.index("H")
+    padded = np.zeros(
+        [n + 2 * pad * (c in "HW") for n, c in zip(shape, letters, strict=True)], w.dtype
+    )
+    rows, columns = ((n - field) // stride + 1 for n in padded.shape[first : first + 2])
+    if letters == "NCHW":
+        parts = w.reshape(len(w), -1, field, field, rows, columns).transpose(2, 3, 0, 1, 4, 5)
+    else:
+        parts = w.reshape(len(w), rows, columns, field, field, -1).transpose(3, 4, 0, 1, 2, 5)
+    leading = (slice(None),) * first
+    for y, x in itertools.product(range(field), repeat=2):
+        box = slice(y, y + rows * stride, stride), slice(x, x + columns * stride, stride)
+        padded[leading + box] += parts[y, x]
+    return padded[leading + (slice(pad, -pad or None),) * 2]
+
+
+def _windows(
+    back: bool, library: str, dtype: str, elements: int, shape: Shape, *setting: Any
+) -> Call | None:
+    letters, field, stride, pad = setting
+    x = sample(shape, dtype, elements * stride**2 / field**2)
+    w = _numpy_windows(x, *setting) if back else None
+    if library == "numpy":
+        return (
+            (lambda: _numpy_fold(w, x.shape, *setting))
+            if back
+            else lambda: _numpy_windows(x, *setting)
+        )
+    options = {"stride": stride, "padding": pad}
+    if library == "torch":
+        from torch.nn import functional
+
+        if letters != "NCHW" or x.dtype.kind != "f":
+            return None
+        if back:
+            return functools.partial(functional.fold, _torch(w), x.shape[2:], field, **options)
+        return functools.partial(functional.unfold, _torch(x), field, **options)
+    if back:
+        return functools.partial(ts.fold, w, x.shape, field, data_format=letters, **options)
+    return functools.partial(ts.unfold, x, field, data_format=letters, **options)
+
+
+def _tiles(back: bool, library: str, dtype: str, elements: int, shape: Shape, tile: Shape) -> Call:
+    x = sample(shape, dtype, elements)
+    if library == "tensorsmith":
+        cut = functools.partial(ts.to_tiles, x, tile, copy=True)
+        return cut().untile if back else cut
+    axes = (
+        [slice(at, at + t) for at in range(0, n, t)] for n, t in zip(x.shape, tile, strict=True)
+    )
+    boxes = list(itertools.product(*axes))
+    if not back:
+        return lambda: [x[box].copy() for box in boxes]
+    tiles = [x[box].copy() for box in boxes]
+
+    def untile() -> np.ndarray:
+        whole = np.empty_like(x)
+        for box, each in zip(boxes, tiles, strict=True):
+            whole[box] = each
+        return whole
+
+    return untile
+
+
+def _concat(library: str, dtype: str, elements: int, widths: Shape) -> Call:
+    parts = [sample((elements // sum(widths), width), dtype) for width in widths]
+    return functools.partial(np.concatenate if library == "numpy" else ts.concat, parts, -1)
+
+
+def _map(library: str, dtype: str, elements: int, tile: int, halo: int) -> Call:
+    x = sample((-1, -1), dtype, elements)
+    if library == "tensorsmith":
+        return functools.partial(ts.map_tiles, np.abs, x, tile, halo=halo)
+    if library == "dask":
+        import dask.array
+
+        chunked = dask.array.from_array(x, tile, name=False)
+        return lambda: chunked.map_overlap(np.abs, halo, "reflect", meta=x[:0, :0]).compute()
+    import tiler
+
+    def by_tiler() -> np.ndarray:
+        padded = np.pad(x, halo, "reflect")
+        cutter = tiler.Tiler(padded.shape, (tile + 2 * halo,) * 2, overlap=2 * halo)
+        merger = tiler.Merger(cutter, "overlap-tile", save_visits=False, data_dtype="f4")
+        for number, each in cutter(padded):
+            merger.add(number, np.abs(each))
+        return merger.merge(
+            extra_padding=[(halo, halo)] * 2, normalize_by_weights=False, dtype=dtype
+        )
+
+    return by_tiler
+
+
+_RANK_SIX = -1, 14, 15, 12, 17, 16
+_TRANSPOSES = {
+    "2-D, power of two": ((4096, -1), (1, 0)),
+    "2-D, odd": ((-1, -1), (1, 0)),
+    "NHWC to NCHW": ((-1, 56, 56, 64), (0, 3, 1, 2)),
+    "NCHW to NHWC": ((-1, 64, 56, 56), (0, 2, 3, 1)),
+    "RGB to planes": ((-1, -1, 3), (2, 0, 1)),
+    "planes to RGB": ((3, -1, -1), (1, 2, 0)),
+    "rank 6, reversed": (_RANK_SIX, (5, 4, 3, 2, 1, 0)),
+    "rank 6, shuffled": (_RANK_SIX, (3, 0, 5, 1, 4, 2)),
+}
+_WINDOWS = {
+    "NCHW 3x3": ((-1, 64, 56, 56), "NCHW", 3, 1, 1),
+    "NCHW 7x7, stride 2": ((-1, 3, 224, 224), "NCHW", 7, 2, 3),
+    "NCHW 16x16 patches": ((-1, 3, 224, 224), "NCHW", 16, 16, 0),
+    "NHWC 3x3": ((-1, 56, 56, 64), "NHWC", 3, 1, 1),
+    "NHWC 7x7, stride 2": ((-1, 224, 224, 3), "NHWC", 7, 2, 3),
+}
+_TILES = {
+    "16x16": ((-1, -1), (16, 16)),
+    "32x32 RGB": ((-1, -1, 3), (32, 32, 3)),
+    "16x16x16": ((-1, -1, -1), (16, 16, 16)),
+}
+_WIDTHS = {
+    "three planes": ((1, 1, 1),),
+    "RGB and alpha": ((3, 1),),
+    "inception": ((64, 128, 32, 32),),
+    "wide": ((1000, 1500),),
+}
+JOBS = {
+    "transpose": Job(_transpose, _TRANSPOSES, {"numpy": 4.5, "torch": 1, "plain copy": 1 / 1.5}),
+    "unfold": Job(functools.partial(_windows, False), _WINDOWS, {"numpy": 2, "torch": 1}),
+    "fold": Job(functools.partial(_windows, True), _WINDOWS, {"numpy": 2, "torch": 1}),
+    "to_tiles": Job(functools.partial(_tiles, False), _TILES, {"numpy": 2}),
+    "untile": Job(functools.partial(_tiles, True), _TILES, {"numpy": 2}),
+    "concat": Job(_concat, _WIDTHS, {"numpy": 2}),
+    "map_tiles": Job(
+        _map, {"128, halo 8": (128, 8), "512, halo 16": (512, 16)}, {"tiler": 1, "dask": 1}
+    ),
+}
