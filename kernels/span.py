@@ -67,6 +67,7 @@ _INDEX, _INDEX_OUT = _annotation("index", _by_size, widen=True)
 _NEW_INDEX, _NEW_INDEX_OUT = _annotation("new_index", _by_size, widen=True)
 _OFFSET, _OFFSET_OUT = _annotation("offset", _by_size, widen=True)
 _VALUE, _VALUE_OUT = _annotation("value", for_arithmetic, widen=False)
+_SUM, _SUM_OUT = _annotation("sum", for_arithmetic, widen=False)
 _ITEM, _ITEM_OUT = _annotation("value", _by_size, widen=False)
 _BYTE, _BYTE_OUT = _annotation(None, lambda _: types.uint8, widen=True)
 _WORD, _WORD_OUT = _annotation(None, lambda _: types.int64, widen=True)
@@ -85,6 +86,9 @@ Values = Annotated[Any, _VALUE]
 ValuesOut = Annotated[Any, _VALUE_OUT]
 Items = Annotated[Any, _ITEM]
 ItemsOut = Annotated[Any, _ITEM_OUT]
+# Values that may be wider than those they are added from.
+Sums = Annotated[Any, _SUM]
+SumsOut = Annotated[Any, _SUM_OUT]
 # Always uint8, and always int64.
 Bytes = Annotated[Any, _BYTE]
 BytesOut = Annotated[Any, _BYTE_OUT]

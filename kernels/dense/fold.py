@@ -7,8 +7,9 @@ alone, so the band stays in cache and the bits do not depend on the threads.
 from typing import Annotated
 
 from tensorsmith.kernels.compiler import Lanes, constant, helper, kernel
+from tensorsmith.kernels.dense.halves import widened
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Values, ValuesOut, Words, clear, window
+from tensorsmith.kernels.span import SumsOut, Values, Words, clear, window
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.vector import add, load, store
 
@@ -32,7 +33,7 @@ def _first_reaching(position: int, spacing: int, count: int) -> int:
 def fold_bands(
     task: int,
     windows: Values,
-    image: ValuesOut,
+    image: SumsOut,
     geometry: Words,
     band_starts: Words,
     pairs: Words,
@@ -77,25 +78,24 @@ def fold_bands(
                 if length == 1:
                     for run in range(runs):
                         at = to + run * spacing * channels
-                        image[at] = add(image[at], windows[source + run * stride])
+                        image[at] = add(image[at], widened(windows[source + run * stride], image))
                     continue
                 for _ in range(runs):
                     at, gap, end = to, source - to, to + length
                     while at + lanes <= end:
-                        store(
-                            image, at, add(load(image, at, lanes), load(windows, at + gap, lanes))
-                        )
+                        part = widened(load(windows, at + gap, lanes), image)
+                        store(image, at, add(load(image, at, lanes), part))
                         at += lanes
                     for _ in range(3):
                         if at + few_lanes > end:
                             break
-                        part = load(windows, at + gap, few_lanes)
-                        store(image, at, add(load(image, at, few_lanes), part))
+                        few = widened(load(windows, at + gap, few_lanes), image)
+                        store(image, at, add(load(image, at, few_lanes), few))
                         at += few_lanes
                     for _ in range(few_lanes - 1):
                         if at == end:
                             break
-                        image[at] = add(image[at], windows[at + gap])
+                        image[at] = add(image[at], widened(windows[at + gap], image))
                         at += 1
                     to, source = to + spacing * channels, source + stride
     return OK

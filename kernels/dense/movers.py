@@ -25,7 +25,7 @@ def _short_runs(width: int, exact: bool, frame: Frame) -> None:
     """`count` runs of `length` bytes: one move of `width`, or two that overlap."""
 
     def move(source: Word, dest: Word) -> None:
-        for at in [0] if exact else [0, frame.length - width]:
+        for at in [frame.word(0), frame.length - width][: 1 if exact else 2]:
             frame.store(dest + at, frame.load(source + at, width, min(width, 8)))
 
     unrolled = frame.count // _UNROLL * _UNROLL
@@ -144,26 +144,33 @@ def _zipped(frame: Frame, first: Any, second: Any, half: int) -> Any:
     return emit_shuffle(frame.builder, first, order, second)
 
 
+def tile_of(size: int) -> tuple[int, int]:
+    """The rows and columns of the source that `_transpose` turns at once, and so the fewest."""
+    return VECTOR // size, (LANE if size < 4 else VECTOR) // size
+
+
 def _transpose(size: int, frame: Frame) -> None:
     """Turn `count` source rows of `length` items into `length` rows of `count`.
 
-    A tile is two squares of `LANE` bytes a side, one in each lane of the registers.
+    Squares of `LANE` bytes a side are turned two at a time, one in each lane of the registers.
     """
-    side = LANE // size
-    with frame.cover(frame.length, side) as column, frame.cover(frame.count, 2 * side) as row:
+    side, (tall, wide) = LANE // size, tile_of(size)
+    with frame.cover(frame.length, wide) as column, frame.cover(frame.count, tall) as row:
         source = frame.source + row * frame.source_step + column * size
         dest = frame.dest + column * frame.dest_step + row * size
         # Two tiles span a cache line, so each fetches half of the lines that lie below them.
-        below = dest + (row // (2 * side) % 2 * (side // 2) + side) * frame.dest_step
-        for at in range(side // 2):
+        below = dest + (row // tall % 2 * (wide // 2) + wide) * frame.dest_step
+        for at in range(wide // 2):
             frame.prefetch(below + frame.dest_step * at)
-        rows = [frame.load(source + frame.source_step * at, LANE, size) for at in range(2 * side)]
-        vectors = [_joined(frame, *pair) for pair in zip(rows[:side], rows[side:], strict=True)]
-        for _ in range(side.bit_length() - 1):
-            pairs = zip(vectors[: side // 2], vectors[side // 2 :], strict=True)
-            vectors = [_zipped(frame, *pair, half) for pair in pairs for half in (0, 1)]
-        for at, vector in enumerate(vectors):
-            frame.store(dest + frame.dest_step * at, vector)
+        for first in range(0, wide, side):
+            left = source + first * size
+            rows = [frame.load(left + frame.source_step * at, LANE, size) for at in range(tall)]
+            vectors = [_joined(frame, *pair) for pair in zip(rows[:side], rows[side:], strict=True)]
+            for _ in range(side.bit_length() - 1):
+                pairs = zip(vectors[: side // 2], vectors[side // 2 :], strict=True)
+                vectors = [_zipped(frame, *pair, half) for pair in pairs for half in (0, 1)]
+            for at, vector in enumerate(vectors, first):
+                frame.store(dest + frame.dest_step * at, vector)
 
 
 # Each mover of runs, by the fewest bytes that it is used for.

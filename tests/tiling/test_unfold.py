@@ -134,6 +134,7 @@ X, W = np.ones((1, 2, 4, 5)), np.ones((1, 18, 6))
         (ValueError, "give a data_format", lambda: ts.unfold(X[0, 0], 3)),
         (ValueError, "no spatial axis", lambda: ts.unfold(X[0, 0], 3, data_format="NC")),
         (ValueError, "of memory", lambda: ts.unfold(X, 3, padding=10**7)),
+        (ValueError, "at most", lambda: ts.fold(W, X.shape, 3, stride=2**63 - 1)),
         (TypeError, "field is 2.5", lambda: ts.unfold(X, 2.5)),
         (ValueError, "have shape (1, 18, 9)", lambda: ts.fold(W, (1, 2, 5, 5), 3)),
         (ValueError, "have shape (1, 16, 6)", lambda: ts.fold(W, (3, 4), 2)),

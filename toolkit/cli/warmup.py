@@ -36,6 +36,18 @@ def _exercise(matrix: Any) -> None:
         matmul(block, matrix)
 
 
+def _exercise_dense() -> None:
+    import numpy as np
+
+    from tensorsmith.tiling.concat import concat
+    from tensorsmith.tiling.fold import fold
+    from tensorsmith.tiling.unfold import unfold
+
+    for dtype in ("float32", "float64"):
+        image = concat([np.ones((1, 3, 3), dtype)] * 2)
+        fold(unfold(image, 2), image.shape, 2)
+
+
 def run(options: argparse.Namespace) -> int:
     from rich.console import Console
     from rich.progress import track
@@ -54,6 +66,7 @@ def run(options: argparse.Namespace) -> int:
         matrix = sample_matrix().astype(values)
         matrix.indptr, matrix.indices = matrix.indptr.astype(index), matrix.indices.astype(index)
         _exercise(matrix)
+    _exercise_dense()
     bandwidth()
     print(f"The float64 and float32 kernels are ready ({time.perf_counter() - start:.0f} s).")
     return 0

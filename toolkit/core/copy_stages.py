@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tensorsmith.kernels.dense.movers import NUMBERS, VECTOR, mover_of_runs
 
-# An inner loop shorter than this costs more to start than to run.
+# An inner loop of fewer short runs than this costs more to start than to run.
 _SHORT_LOOP = 8
 
 
@@ -58,7 +58,8 @@ def simplified(axes: Iterable[Axis], length: int) -> tuple[list[Axis], int]:
 def _with_loop(mover: int, length: int, axes: Sequence[Axis]) -> Stage:
     if not axes:
         return Stage(mover, length, _ONCE, [])
-    place = max(range(len(axes)), key=lambda place: min(axes[place].size, _SHORT_LOOP))
+    enough = _SHORT_LOOP if length < VECTOR else 3
+    place = max(range(len(axes)), key=lambda place: min(axes[place].size, enough))
     return Stage(mover, length, axes[place], [*axes[:place], *axes[place + 1 :]])
 
 

@@ -54,7 +54,7 @@ def overwrite(dest: Array, source: Array) -> None:
         if dest.strides == source.strides and dest.ctypes.data == source.ctypes.data:
             return
         source = copy_of(source)
-    if _has_gaps(dest.dtype):
+    if dest.dtype.names and _has_gaps(dest.dtype):
         for name in dest.dtype.names or ():
             overwrite(dest[name], source[name])
     else:

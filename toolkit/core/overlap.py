@@ -9,7 +9,7 @@ from numpy.lib.array_utils import byte_bounds
 from tensorsmith.core.checks import Array
 
 # The exact answer can take exponential time. Past this effort NumPy answers yes.
-_EFFORT = 1000
+_EFFORT: Any = 1000
 
 
 class _FileRange(NamedTuple):

@@ -6,6 +6,7 @@ import numpy as np
 
 from tensorsmith.core.checks import Array
 from tensorsmith.core.copying import copy_into
+from tensorsmith.core.indexing import view_of
 
 
 def _mirrored(at: Array, length: int, repeats_edge: bool) -> Array:
@@ -69,7 +70,7 @@ def read_box(
     tile: Array, x: Array, box: Sequence[slice], halos: Sequence[int], boundary: str
 ) -> None:
     """Fill `tile` with a box of `x`, which must hold some of `x` on each axis."""
-    core = x[(*map(_inside, box, x.shape), ...)]
+    core = view_of(x, map(_inside, box, x.shape))
     if core.shape == tile.shape:
         copy_into(tile, core)
         return

@@ -53,13 +53,13 @@ def best_tile_shape(
     most = min(max_bytes // max(itemsize, 1), 2**63)
     options = []
     for axis, (length, given, window) in enumerate(zip(shape, fixed, windows, strict=True)):
-        extents = _extents(length, window, most)[::-1] if given is None else [given]
+        tried = _extents(length, window, most)[::-1] if given is None else [given]
         multiple, rows = alignment if axis == len(shape) - 1 else 0, []
-        for extent in extents:
+        for extent in tried:
             cuts = Cuts(length, extent, window)
             reads = length + max(cuts.halo, 0) * max(cuts.count - 1, 0)
             rows.append((aligned(min(extent, length), multiple), reads, cuts.count))
-        options.append((np.array(extents), np.maximum(np.array(rows, float), 1)))
+        options.append((np.array(tried), np.maximum(np.array(rows, float), 1)))
 
     least = int(np.prod([rows[0, 0] for _, rows in options]))
     if least > most:
@@ -68,13 +68,13 @@ def best_tile_shape(
             f"max_bytes is {max_bytes}, but the smallest tile, {smallest}, takes {least * itemsize}"
         )
     chosen, costs = np.empty((1, 0), np.int64), np.ones((1, 3))
-    for axis, (extents, rows) in enumerate(options):
+    for axis, (extents, factors) in enumerate(options):
         if len(costs) > _MANY:
             _, kept = np.unique(np.log(costs[:, 0]) // np.log(_CLOSE), return_index=True)
             chosen, costs = chosen[kept], costs[kept]
         room = most / np.prod([later[0, 0] for _, later in options[axis + 1 :]])
-        earlier, option = np.nonzero(np.outer(costs[:, 0], rows[:, 0]) <= room)
-        costs = costs[earlier] * rows[option]
+        earlier, option = np.nonzero(np.outer(costs[:, 0], factors[:, 0]) <= room)
+        costs = costs[earlier] * factors[option]
         kept = _worth_keeping(costs)
         chosen, costs = np.column_stack([chosen[earlier[kept]], extents[option[kept]]]), costs[kept]
     return tuple(chosen[-1].tolist())

@@ -1,12 +1,14 @@
 """Copying a box, a run of elements or a run of storage from one tensor into another."""
 
 import math
+import operator
 from collections.abc import Iterator
 from typing import TypeVar
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, whole_number, whole_numbers
+from tensorsmith.core.checks import Array, Shape, whole_number, whole_numbers
 from tensorsmith.core.copying import copy_into, overwrite
+from tensorsmith.core.indexing import ravel, view_of
 from tensorsmith.core.overlap import overlaps
 from tensorsmith.tiling.shape import extents_of
 from tensorsmith.tiling.tensor import Tensor, elements_of, owned_copy, writable_elements
@@ -21,17 +23,15 @@ def _same_dtype(dest: object, src: object) -> tuple[Array, Array]:
     return target, source
 
 
-def _box(array: Array, name: str, origin: object, size: tuple[int, ...]) -> Array:
+def _box(array: Array, name: str, origin: object, size: Shape) -> Array:
     corner = whole_numbers(origin, f"{name}_origin", 0, array.ndim)
-    box = array[(*[slice(at, at + extent) for at, extent in zip(corner, size, strict=True)], ...)]
-    if box.shape != size or not box.size:
-        for axis, (at, extent, length) in enumerate(zip(corner, size, array.shape, strict=True)):
-            if at + extent > length:
-                raise ValueError(
-                    f"a box of size {size} at {corner} leaves {name}'s shape {array.shape} "
-                    f"on axis {axis}"
-                )
-    return box
+    ends = tuple(map(operator.add, corner, size))
+    if any(map(operator.gt, ends, array.shape)):
+        axis = list(map(operator.gt, ends, array.shape)).index(True)
+        raise ValueError(
+            f"a box of size {size} at {corner} leaves {name}'s shape {array.shape} on axis {axis}"
+        )
+    return view_of(array, map(slice, corner, ends))
 
 
 def copy_region(
@@ -82,6 +82,10 @@ def copy_run(
     target: Array, source: Array, target_start: int, source_start: int, count: int
 ) -> None:
     """Copy elements in row-major order between two arrays of any shapes and strides."""
+    if target.flags.c_contiguous and source.flags.c_contiguous:
+        to, start = target_start, source_start
+        overwrite(target.ravel()[to : to + count], source.ravel()[start : start + count])
+        return
     targets = list(_boxes_of_run(target, target_start, target_start + count))
     sources = list(_boxes_of_run(source, source_start, source_start + count))
     # With several boxes, writing one could change what a later one reads.
@@ -108,11 +112,9 @@ def _check_fit(name: str, start: int, count: int, size: int, unit: str) -> None:
 
 def _start_of_run(array: Array, name: str, origin: object, count: int) -> int:
     corner = whole_numbers(origin, f"{name}_origin", 0, array.ndim)
-    start = 0
-    for at, extent in zip(corner, array.shape, strict=True):
-        if at >= max(extent, 1):
-            raise ValueError(f"{name}_origin {corner} is outside {name}'s shape {array.shape}")
-        start = start * extent + at
+    if any(at >= max(extent, 1) for at, extent in zip(corner, array.shape, strict=True)):
+        raise ValueError(f"{name}_origin {corner} is outside {name}'s shape {array.shape}")
+    start = ravel(corner, array.shape)
     _check_fit(name, start, count, array.size, "elements")
     return start
 

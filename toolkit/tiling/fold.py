@@ -8,15 +8,19 @@ import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, Shape, for_each_axis, one_of, value_dtype
-from tensorsmith.core.copying import copy_of, writing
+from tensorsmith.core.copy_plan import plan_copy
+from tensorsmith.core.copying import copy_of, run_copy, writing
+from tensorsmith.core.indexing import row_major_strides
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.dense.fold import fold_bands
+from tensorsmith.kernels.dense.halves import converts_halves, round_to_halves
 from tensorsmith.kernels.dense.movers import VECTOR
 from tensorsmith.tiling.patches import Patches, patches_of, spatial_count
-from tensorsmith.tiling.shape import TensorShape, agreed_format, row_major_strides, spatial_axes
+from tensorsmith.tiling.shape import TensorShape, agreed_format, spatial_axes
 from tensorsmith.tiling.tensor import elements_of, format_of, result_like
+from tensorsmith.tiling.windows import Window
 
-_BAND_BYTES = 16384
+_BAND_BYTES = 32768
 _ADDS_PER_WORK = 8
 _LETTERS = {1: "T", 2: "HW", 3: "DHW"}
 
@@ -59,17 +63,49 @@ def _tables(patches: Patches, itemsize: int) -> tuple[Array, Array, Array]:
     return np.array([*sizes, *outer, *inner], np.int64), starts, pairs
 
 
-def _add_windows(image: Array, matrix: Array, patches: Patches, dtype: DType) -> None:
-    if matrix.dtype != dtype:
-        matrix = memory.contiguous(matrix, dtype)
+def _is_native_half(dtype: DType) -> bool:
+    return dtype == np.float16 and converts_halves()
+
+
+def _add_windows(sums: Array, matrix: Array, patches: Patches) -> None:
+    stored = np.dtype(np.uint16) if _is_native_half(matrix.dtype) else sums.dtype
+    if matrix.dtype != sums.dtype and stored == sums.dtype:
+        matrix = memory.contiguous(matrix, stored)
     elif not matrix.flags.c_contiguous:
         matrix = copy_of(matrix)
-    lanes = VECTOR // dtype.itemsize
-    few = max(1, lanes // 4)
-    task = threads.split(matrix.size // _ADDS_PER_WORK + image.size // _ADDS_PER_WORK)
-    fold_bands[dtype, lanes, few](
-        task, matrix, image, *_tables(patches, dtype.itemsize), lanes, few
-    )
+    lanes = VECTOR // sums.itemsize
+    widths = lanes, max(1, lanes // 4)
+    task = threads.split((matrix.size + sums.size) // _ADDS_PER_WORK)
+    tables = _tables(patches, sums.itemsize)
+    fold_bands[stored, sums.dtype, *widths](task, matrix, sums, *tables, *widths)
+
+
+def _coverage(patches: Patches, dtype: DType) -> Array:
+    """How many windows hold each pixel, or one where none does, in a shape that broadcasts."""
+    single = Patches(patches.lengths, "S" * len(patches.windows), patches.windows)
+    counts = memory.allocate(patches.matrix_order(1, 1, (), patches.lengths), dtype)
+    _add_windows(counts, np.broadcast_to(dtype.type(1), single.matrix_shape), single)
+    np.maximum(counts, 1, out=counts)
+    return counts
+
+
+def _fill(image: Array, matrix: Array, patches: Patches, average: bool) -> None:
+    axes = zip(patches.windows, patches.lengths, strict=True)
+    if all(each == Window(each.field, each.field) and n % each.field == 0 for each, n in axes):
+        # The windows partition the image, so there is nothing to add.
+        shape, in_matrix, in_image = patches.strided_box(matrix, image)
+        run_copy(plan_copy(shape, image.itemsize, in_image, in_matrix), image, matrix)
+        return
+    dtype = value_dtype(matrix.dtype)
+    sums = image if image.dtype == dtype else memory.allocate(image.shape, dtype)
+    _add_windows(sums, matrix, patches)
+    if average:
+        sums /= _coverage(patches, np.finfo(dtype).dtype)
+    if _is_native_half(image.dtype):
+        task = threads.split(sums.size // _ADDS_PER_WORK)
+        round_to_halves[dtype, image.dtype](task, sums, image)
+    elif sums is not image:
+        image[...] = sums
 
 
 def _image_of(w: object, shape: object, field: object, data_format: object) -> tuple[Shape, str]:
@@ -129,26 +165,7 @@ def fold(
         )
     labels = None if "S" in letters else letters
     result, elements = result_like(w, dims, matrix.dtype, out, data_format=labels)
-    if not elements.size:
-        return result
-    with writing(patches.standard_view(elements), matrix, contiguous=True) as image:
-        sums = image if image.dtype == dtype else memory.allocate(image.shape, dtype)
-        _add_windows(sums, matrix, patches, dtype)
-        if merge == "average":
-            sums /= _coverage(patches, dtype)
-        if sums is not image:
-            image[...] = sums
+    if elements.size:
+        with writing(patches.standard_view(elements), matrix, contiguous=True) as image:
+            _fill(image, matrix, patches, merge == "average")
     return result
-
-
-def _coverage(patches: Patches, dtype: DType) -> Array:
-    """How many windows hold each pixel, or one where none does, in a shape that broadcasts."""
-    shape = patches.matrix_order(1, 1, (), patches.lengths)
-    letters = "S" * len(patches.windows)
-    single = Patches(patches.lengths, letters, patches.windows)
-    counts = memory.allocate(shape, np.finfo(dtype).dtype)
-    _add_windows(
-        counts, np.broadcast_to(counts.dtype.type(1), single.matrix_shape), single, counts.dtype
-    )
-    np.maximum(counts, 1, out=counts)
-    return counts

@@ -33,13 +33,14 @@ class HaloAxis(NamedTuple):
     def in_result(self, free_extent: int) -> "HaloAxis":
         if self.scale is None:
             return HaloAxis(free_extent, free_extent)
-        return HaloAxis(*(math.ceil(n * self.scale) for n in (self.length, self.tile, self.halo)))
+        length, tile, halo = (math.ceil(extent * self.scale) for extent in self[:3])
+        return HaloAxis(length, tile, halo)
 
 
 def _fraction(scale: object) -> Fraction:
     if isinstance(scale, bool) or not isinstance(scale, numbers.Real):
         raise TypeError(f"scale is {reprlib.repr(scale)}, expected a number")
-    if scale > _LARGEST_SCALE or not float(scale) >= 1 / _LARGEST_SCALE:
+    if not scale <= _LARGEST_SCALE or float(scale) * _LARGEST_SCALE < 1:
         raise ValueError(f"scale is {scale}, expected 1/{_LARGEST_SCALE} to {_LARGEST_SCALE}")
     return Fraction(float(scale)).limit_denominator(_LARGEST_SCALE)
 

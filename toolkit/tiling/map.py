@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape, one_of, whole_number
 from tensorsmith.core.copying import copy_into, writing
+from tensorsmith.core.indexing import unravel
 from tensorsmith.tiling.boundary import BOUNDARIES, read_box
 from tensorsmith.tiling.halos import HaloAxis, halo_axes
-from tensorsmith.tiling.shape import checked_format, unravel
+from tensorsmith.tiling.shape import checked_format
 from tensorsmith.tiling.stitch import MERGES, Stitcher
 from tensorsmith.tiling.tensor import elements_of, format_of, result_like, writable_elements
 

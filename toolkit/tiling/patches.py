@@ -4,9 +4,14 @@ import math
 import reprlib
 from typing import NamedTuple
 
+from tensorsmith.core.caching import remembered
 from tensorsmith.core.checks import Array, Shape, as_tuple, is_integer
+from tensorsmith.core.indexing import row_major_strides
 from tensorsmith.tiling.shape import spatial_axes
 from tensorsmith.tiling.windows import Window, windows_on
+
+# Products of two such numbers stay within a kernel's 64 bits.
+_LARGEST = 2**31 - 1
 
 
 def spatial_count(field: object) -> int | None:
@@ -91,7 +96,25 @@ class Patches(NamedTuple):
         order = self.matrix_order(letters.index("N"), letters.index("C"), (), spatial_axes(letters))
         return image.transpose(order)
 
+    def strided_box(self, matrix: Array, image: Array) -> tuple[Shape, Shape, Shape]:
+        """The matrix's unmerged shape, with strides in it and in a padded `standard_view`."""
+        batch, *spatial = image.strides
+        channel = spatial.pop(-1 if self.channels_last else 0)
+        pairs = list(zip(self.windows, spatial, strict=True))
+        within = tuple(window.dilation * stride for window, stride in pairs)
+        between = tuple(window.stride * stride for window, stride in pairs)
+        shape = self.matrix_order(self.batch, self.channels, self.fields, self.positions)
+        # A tensor's rows may be padded, so the axes that count rows start from their own stride.
+        split = 1 + len(pairs) + (not self.channels_last)
+        in_matrix = (
+            matrix.strides[0] * (matrix.ndim == 3),
+            *row_major_strides(shape[1:split], matrix.strides[-2]),
+            *row_major_strides(shape[split:], matrix.strides[-1]),
+        )
+        return shape, in_matrix, self.matrix_order(batch, channel, within, between)
 
+
+@remembered
 def patches_of(
     shape: Shape, letters: str, field: object, stride: object, padding: object, dilation: object
 ) -> Patches:
@@ -100,6 +123,11 @@ def patches_of(
         raise ValueError(f"data_format {letters!r} has no spatial axis for a window to slide on")
     windows = windows_on(tuple(shape[axis] for axis in axes), field, stride, padding, dilation)
     for axis, window in zip(axes, windows, strict=True):
+        if max(window) > _LARGEST:
+            raise ValueError(
+                f"a field, stride, padding or dilation on axis {axis} is {max(window)}, "
+                f"expected at most {_LARGEST}"
+            )
         if not window.positions(shape[axis]):
             raise ValueError(
                 f"no window fits on axis {axis} of shape {shape}: the field spans {window.span} "

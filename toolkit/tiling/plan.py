@@ -18,9 +18,10 @@ from tensorsmith.core.checks import (
     is_integer,
     whole_number,
 )
+from tensorsmith.core.indexing import unravel
 from tensorsmith.tiling.budget import best_tile_shape
 from tensorsmith.tiling.cuts import Cuts
-from tensorsmith.tiling.shape import TensorShape, agreed_format, extents_of, spatial_axes, unravel
+from tensorsmith.tiling.shape import TensorShape, agreed_format, extents_of, spatial_axes
 from tensorsmith.tiling.windows import Window, windows_on
 
 
@@ -64,7 +65,7 @@ class TilePlan:
     """Where each tile of a tensor lies. It takes memory for each axis, not for each tile."""
 
     def __init__(self, shape: Shape, tile_shape: Shape, windows: Sequence[Window]) -> None:
-        self._cuts = [Cuts(*axis) for axis in zip(shape, tile_shape, windows, strict=True)]
+        self._cuts = tuple(map(Cuts, shape, tile_shape, windows))
 
     def _per_tile(self, on_axis: Callable[[Cuts, int], Any]) -> PerTile:
         return PerTile(self.grid, functools.partial(self._on_each_axis, on_axis))
@@ -162,7 +163,7 @@ def plan_tiles(
     >>> plan.origins, plan.shapes, plan.pads[0]
     ([(0,), (3,), (7,), (11,)], [(4,), (5,), (5,), (5,)], ((1, 0),))
     >>> plan_tiles((1000, 1000), field=5, axes=(0, 1), max_bytes=2**16, dtype="f4").tile_shape
-    (115, 129)
+    (95, 170)
     """
     dims = TensorShape(shape).dims
     labelled = [each for each in (tile_shape, shape) if isinstance(each, TensorShape)]

@@ -11,6 +11,7 @@ from tensorsmith.core.checks import (
     whole_number,
     whole_numbers,
 )
+from tensorsmith.core.indexing import ravel, unravel
 
 SPATIAL = "DHWT"
 # SMAUG's label for a tensor whose axes have no meaning.
@@ -24,19 +25,6 @@ class Index(tuple[int, ...]):
 
     def __str__(self) -> str:
         return f"( {''.join(f'{coordinate} ' for coordinate in self)})"
-
-
-def unravel(position: int, shape: Shape) -> Shape:
-    """The index at a position in row-major order."""
-    index = []
-    for extent in reversed(shape):
-        position, coordinate = divmod(position, extent)
-        index.append(coordinate)
-    return tuple(reversed(index))
-
-
-def row_major_strides(shape: Shape, itemsize: int) -> Shape:
-    return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def aligned(extent: int, alignment: int) -> int:
@@ -116,8 +104,7 @@ class TensorShape:
         coordinates = whole_numbers(index, "index", 0, len(self))
         if any(at >= extent for at, extent in zip(coordinates, self._dims, strict=True)):
             raise ValueError(f"index {tuple(coordinates)} is outside shape {self._dims}")
-        strides = row_major_strides(self.storage_dims, 1)
-        return sum(at * stride for at, stride in zip(coordinates, strides, strict=True))
+        return ravel(coordinates, self.storage_dims)
 
     def indices(self) -> Iterator[Index]:
         """Every index in row-major order. Each is a tuple that prints as `( 1 2 3 )`."""

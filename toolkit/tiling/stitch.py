@@ -10,6 +10,7 @@ import numpy as np
 
 from tensorsmith.core.checks import Array, Shape
 from tensorsmith.core.copying import copy_into
+from tensorsmith.core.indexing import view_of
 from tensorsmith.tiling.halos import HaloAxis
 
 MERGES = "crop", "average", "blend"
@@ -82,8 +83,8 @@ class Stitcher:
     def add(self, place: Shape, result: Array) -> None:
         on_axes = [cells(index) for cells, index in zip(self._cells, place, strict=True)]
         for cell in itertools.product(*on_axes):
-            values = result[(*[each.in_result for each in cell], ...)]
-            dest = self._whole[(*[each.in_whole for each in cell], ...)]
+            values = view_of(result, [each.in_result for each in cell])
+            dest = view_of(self._whole, [each.in_whole for each in cell])
             if (tiles := math.prod([each.tiles for each in cell])) == 1:
                 copy_into(dest, values)
             elif values.size:

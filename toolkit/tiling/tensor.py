@@ -19,8 +19,9 @@ from tensorsmith.core.checks import (
     writable_array,
 )
 from tensorsmith.core.copying import copy_into
+from tensorsmith.core.indexing import unravel
 from tensorsmith.tiling.printing import element_formatter, tensor_text
-from tensorsmith.tiling.shape import TensorShape, unravel
+from tensorsmith.tiling.shape import TensorShape
 
 
 def checked_name(name: object) -> str:

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tensorsmith.core import memory
+from tensorsmith.core.caching import remembered
 from tensorsmith.core.checks import Array, Shape
 from tensorsmith.core.copying import copy_into, copy_of, overwrite, writing
+from tensorsmith.core.indexing import ravel, view_of
 from tensorsmith.tiling.copies import copy_run
 from tensorsmith.tiling.cuts import Cuts
 from tensorsmith.tiling.plan import PerTile, TilePlan, plan_tiles
@@ -35,11 +37,12 @@ class Tiles(TilePlan):
     Each is of the tensor's kind, and is made when it is asked for.
     """
 
-    def __init__(self, source: Any, plan: TilePlan, labels: TensorShape, name: str | None) -> None:
+    def __init__(
+        self, source: Any, store: TileStore, labels: TensorShape, name: str | None
+    ) -> None:
         """`labels` has the tiles' data format and alignment."""
-        self._source, self._cuts, self._labels = source, plan._cuts, labels
+        self._source, self._store, self._cuts, self._labels = source, store, store.cuts, labels
         self._prefix = "" if name is None else f"{checked_name(name)}:"
-        self._store = TileStore(self._cuts, labels.alignment)
         # The tiles' own memory, unless they are views.
         self._copies: Array | None = None
 
@@ -48,17 +51,14 @@ class Tiles(TilePlan):
         return elements_of(self._source, "x")
 
     def _describe(self, place: Shape, dims: Shape) -> tuple[str, TensorShape]:
-        number = 0
-        for tile, count in zip(place, self.grid, strict=True):
-            number = number * count + tile
-        labels = self._labels
+        number, labels = ravel(place, self.grid), self._labels
         shape = TensorShape(dims, data_format=labels.data_format, alignment=labels.alignment)
         return f"{self._prefix}{self._source.name}/tile:{number}", shape
 
     def _tile_at(self, place: Shape) -> Any:
         is_tensor = isinstance(self._source, Tensor)
         if self._copies is None:
-            view = self._whole[(*map(Cuts.slice, self._cuts, place), ...)]
+            view = view_of(self._whole, map(Cuts.slice, self._cuts, place))
             if view.shape == self._source.shape:
                 return self._source
             return viewing(view, *self._describe(place, view.shape)) if is_tensor else view
@@ -91,21 +91,22 @@ class Tiles(TilePlan):
         result, dest = result_like(
             self._source, whole.shape, whole.dtype, out, data_format=format_of(self._source)
         )
-        self._assemble(dest)
+        if out is None:
+            self._assemble(dest)
+        else:
+            with writing(dest, *([] if self._copies is None else [self._copies])) as buffer:
+                self._assemble(buffer)
         return result
 
     def _assemble(self, dest: Array) -> None:
-        if self._copies is None:
+        if self._copies is None or any([cuts.halo < 0 for cuts in self._cuts]):
             overwrite(dest, self._whole)
-            return
-        with writing(dest, self._copies) as buffer:
-            if any(cuts.halo < 0 for cuts in self._cuts):
-                overwrite(buffer, self._whole)
-            self._store.write_back(buffer, self._copies)
+        if self._copies is not None:
+            self._store.write_back(dest, self._copies)
 
     def _in_a_row(self) -> Array:
         """The elements of tile after tile without padding, as an array of any shape."""
-        packed = TileStore(self._cuts, 0)
+        packed = TileStore(self._cuts, 0) if self._labels.alignment else self._store
         if self._copies is not None and packed.size == self._store.size:
             return self._copies
         if self._copies is not None:
@@ -149,6 +150,28 @@ def _source_of(x: object) -> Any:
     return x if isinstance(x, Tensor) else array
 
 
+@remembered
+def _layout(
+    shape: Shape, own_format: str | None, alignment: int | None, tile_shape: object, *options: Any
+) -> tuple[TileStore, TensorShape]:
+    """The tiles' places and labels. A plain array has no alignment, and nor have its tiles."""
+    field, stride, padding, data_format, axes = options
+    letters = agreed_format(len(shape), data_format, own_format, format_of(tile_shape))
+    plan = plan_tiles(
+        shape,
+        tile_shape,
+        field=field,
+        stride=stride,
+        padding=padding,
+        data_format=letters,
+        axes=axes,
+    )
+    if alignment is not None and isinstance(tile_shape, TensorShape):
+        alignment = tile_shape.alignment
+    labels = TensorShape(shape, data_format=letters or own_format, alignment=alignment or 0)
+    return TileStore(plan._cuts, labels.alignment), labels
+
+
 def to_tiles(
     x: object,
     tile_shape: object,
@@ -171,17 +194,13 @@ def to_tiles(
     ((3, 3), (0, 6), [[6], [13]])
     """
     source = _source_of(x)
-    letters = agreed_format(source.ndim, data_format, format_of(x), format_of(tile_shape))
-    options: dict[str, Any] = {"field": field, "stride": stride, "padding": padding, "axes": axes}
-    plan = plan_tiles(source.shape, tile_shape, data_format=letters, **options)
-    alignment = 0
-    if isinstance(source, Tensor):
-        alignment = (tile_shape if isinstance(tile_shape, TensorShape) else source).alignment
-    labels = TensorShape(source.shape, data_format=letters or format_of(x), alignment=alignment)
-    tiles = Tiles(source, plan, labels, name)
+    alignment = source.alignment if isinstance(source, Tensor) else None
+    options = field, stride, padding, data_format, axes
+    store, labels = _layout(source.shape, format_of(x), alignment, tile_shape, *options)
+    tiles = Tiles(source, store, labels, name)
     if copy:
-        tiles._copies = memory.allocate((tiles._store.size,), source.dtype, zeroed=alignment > 1)
-        tiles._store.fill(tiles._copies, tiles._whole)
+        tiles._copies = memory.allocate((store.size,), source.dtype, zeroed=labels.alignment > 1)
+        store.fill(tiles._copies, tiles._whole)
     return tiles
 
 
@@ -198,8 +217,9 @@ def to_tiles_per_batch(x: object, tile_shape: object, *, name: str | None = None
         axis = tile_shape.dims.index(0)
         raise ValueError(f"axis {axis} of tile_shape {tile_shape.dims} is 0, expected at least 1")
     copies = copy_of(source.storage if isinstance(source, Tensor) else source).reshape(-1)
-    plan = plan_tiles((1, copies.size), (1, tile_shape.storage_size))
-    tiles = StorageRuns(source, plan, TensorShape(plan.shape), name)
+    no_window = None, 1, "valid", None, None
+    layout = _layout((1, copies.size), None, None, (1, tile_shape.storage_size), *no_window)
+    tiles = StorageRuns(source, *layout, name)
     tiles._copies = copies
     return tiles
 

@@ -6,8 +6,9 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
 from tensorsmith.core.copy_plan import plan_copy
 from tensorsmith.core.copying import copy_into, run_copy, writing
+from tensorsmith.core.indexing import view_of
 from tensorsmith.tiling.patches import Patches, default_letters, patches_of
-from tensorsmith.tiling.shape import agreed_format, row_major_strides
+from tensorsmith.tiling.shape import agreed_format
 from tensorsmith.tiling.tensor import elements_of, format_of, result_like
 
 
@@ -19,28 +20,8 @@ def _padded(image: Array, patches: Patches) -> Array:
     shape = patches.matrix_order(patches.batch, patches.channels, (), lengths)
     padded = memory.allocate(shape, image.dtype, zeroed=True)
     inside = [slice(window.before, window.before + length) for window, length in pairs]
-    copy_into(padded[(..., *inside, *[slice(None)] * patches.channels_last)], image)
+    copy_into(view_of(padded, [slice(None)] * (1 if patches.channels_last else 2) + inside), image)
     return padded
-
-
-def _fill(matrix: Array, image: Array, patches: Patches) -> None:
-    image = _padded(patches.standard_view(image), patches)
-    batch, *spatial = image.strides
-    channel = spatial.pop(-1 if patches.channels_last else 0)
-    pairs = list(zip(patches.windows, spatial, strict=True))
-    within = tuple(window.dilation * stride for window, stride in pairs)
-    between = tuple(window.stride * stride for window, stride in pairs)
-    shape = patches.matrix_order(patches.batch, patches.channels, patches.fields, patches.positions)
-    strides = patches.matrix_order(batch, channel, within, between)
-
-    # A tensor's rows may be padded, so the axes that make up a row start from its own stride.
-    split = 1 + len(pairs) + (not patches.channels_last)
-    in_matrix = (
-        matrix.strides[0] * (matrix.ndim == 3),
-        *row_major_strides(shape[1:split], matrix.strides[-2]),
-        *row_major_strides(shape[split:], matrix.strides[-1]),
-    )
-    run_copy(plan_copy(shape, image.itemsize, in_matrix, strides), matrix, image)
 
 
 def unfold(
@@ -72,5 +53,7 @@ def unfold(
     )
     if matrix.size:
         with writing(matrix, image) as buffer:
-            _fill(buffer, image, patches)
+            image = _padded(patches.standard_view(image), patches)
+            shape, in_matrix, in_image = patches.strided_box(buffer, image)
+            run_copy(plan_copy(shape, image.itemsize, in_matrix, in_image), buffer, image)
     return result

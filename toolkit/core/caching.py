@@ -1,0 +1,25 @@
+"""Remembering what a call's arguments come to, so that a repeated call skips checks and plans."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_PLAIN = frozenset({int, str, type(None)})
+
+
+def is_plain(value: object) -> bool:
+    """Whether an equal value must mean the same, which is not so of 1, 1.0 and True."""
+    return type(value) in _PLAIN or (type(value) is tuple and _PLAIN.issuperset(map(type, value)))
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Cache the results for arguments that are integers, text, None, or flat tuples of these."""
+    cached = functools.lru_cache(maxsize=256)(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Result:
+        return (cached if all(map(is_plain, arguments)) else function)(*arguments)
+
+    return call
