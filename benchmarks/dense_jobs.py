@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +25,15 @@ class Job(NamedTuple):
     goals: dict[str, float]
 
 
-def sample(shape: Shape, dtype: str, elements: float = 0) -> np.ndarray:
-    """Small whole numbers. Extents of -1 share out what it takes to reach about `elements`."""
+def _sized(shape: Shape, elements: float) -> Shape:
+    """Extents of -1 share out what it takes to reach about `elements`. Two or more are odd."""
     free = (elements / abs(math.prod(shape))) ** (1 / max(1, shape.count(-1)))
-    shape = tuple(max(1, round(free)) | (shape.count(-1) > 1) if n < 0 else n for n in shape)
+    return tuple(max(1, round(free)) | (shape.count(-1) > 1) if n < 0 else n for n in shape)
+
+
+def sample(shape: Shape, dtype: str, elements: float = 0) -> np.ndarray:
+    """Small whole numbers, which add up exactly."""
+    shape = _sized(shape, elements)
     pattern = np.random.default_rng(0).integers(0, 9, 100_003).astype(dtype)
     return np.resize(pattern, math.prod(shape)).reshape(shape).copy()
 
@@ -158,6 +164,66 @@ def _map(library: str, dtype: str, elements: int, tile: int, halo: int) -> Call:
     return by_tiler
 
 
+def _threaded_fill(shape: Shape, dtype: str) -> Call:
+    """The yardstick for writing new memory: one memset for each thread."""
+    team = ts.get_num_threads()
+    pool = ThreadPoolExecutor(team)
+
+    def fill() -> np.ndarray:
+        result = np.empty(shape, dtype)
+        list(pool.map(lambda part: part.fill(1), np.array_split(result.ravel().view("u1"), team)))
+        return result
+
+    return fill
+
+
+def _onnx_expand(x: np.ndarray, shape: Shape) -> Call:
+    import onnxruntime
+    from onnx import helper, numpy_helper
+
+    kind = helper.np_dtype_to_tensor_dtype(x.dtype)
+    ends = [[helper.make_tensor_value_info(name, kind, None)] for name in "xy"]
+    node = helper.make_node("Expand", ["x", "shape"], ["y"])
+    graph = helper.make_graph(
+        [node], "expand", *ends, [numpy_helper.from_array(np.array(shape), "shape")]
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    # Its arena would hand out pages that are already mapped, which no other contender gets.
+    options = onnxruntime.SessionOptions()
+    options.enable_cpu_mem_arena = False
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return lambda: session.run(None, {"x": x})[0]
+
+
+def _broadcast(library: str, dtype: str, elements: int, kept: Shape, shape: Shape) -> Call:
+    shape = _sized(shape, elements)
+    x = sample(tuple(n if axis in kept else 1 for axis, n in enumerate(shape)), dtype)
+    if library == "torch":
+        return _torch(x).expand(shape).contiguous
+    if library == "onnxruntime":
+        return _onnx_expand(x, shape)
+    if library == "threaded fill":
+        return _threaded_fill(shape, dtype)
+    if library == "numpy":
+        return lambda: np.broadcast_to(x, shape).copy()
+    return functools.partial(ts.broadcast_to, x, shape)
+
+
+def _codegen(library: str, dtype: str, _: int, kept: Shape, shape: Shape) -> Call:
+    x = sample(tuple(n if axis in kept else 1 for axis, n in enumerate(shape)), dtype)
+    if library == "numpy":
+        return lambda: np.broadcast_to(x, shape).copy()
+    planned = ts.MultiBroadcastTo(shape).codegen(x)
+    return lambda: planned(x)
+
+
+_BROADCASTS = {
+    "row": ((1,), (-1, -1)),
+    "column": ((0,), (-1, -1)),
+    "3-vector": ((1,), (-1, 3)),
+    "channels to NCHW": ((1,), (-1, 64, 56, 56)),
+    "alternating axes": ((0, 2, 4), (-1, 14, 15, 12, 17, 16)),
+}
 _RANK_SIX = -1, 14, 15, 12, 17, 16
 _TRANSPOSES = {
     "2-D, power of two": ((4096, -1), (1, 0)),
@@ -188,6 +254,16 @@ _WIDTHS = {
     "wide": ((1000, 1500),),
 }
 JOBS = {
+    "broadcast_to": Job(
+        _broadcast,
+        _BROADCASTS,
+        {"numpy": 2.5, "onnxruntime": 1, "torch": 1, "threaded fill": 1 / 1.2},
+    ),
+    "codegen": Job(
+        _codegen,
+        {"row of 10x10": ((1,), (10, 10)), "column of 10x10": ((0,), (10, 10))},
+        {"numpy": 1},
+    ),
     "transpose": Job(_transpose, _TRANSPOSES, {"numpy": 4.5, "torch": 1, "plain copy": 1 / 1.5}),
     "unfold": Job(functools.partial(_windows, False), _WINDOWS, {"numpy": 2, "torch": 1}),
     "fold": Job(functools.partial(_windows, True), _WINDOWS, {"numpy": 2, "torch": 1}),

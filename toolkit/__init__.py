@@ -4,6 +4,12 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tensorsmith.broadcast.axis_ops import AxisOp
+    from tensorsmith.broadcast.dimension import dim
+    from tensorsmith.broadcast.fact import Fact
+    from tensorsmith.broadcast.functions import broadcast_arrays, broadcast_to, expand
+    from tensorsmith.broadcast.op import MultiBroadcastTo
+    from tensorsmith.broadcast.shapes import broadcast_shapes
     from tensorsmith.core.threads import get_num_threads, set_num_threads
     from tensorsmith.profiling.config import BenchmarkConfig
     from tensorsmith.profiling.measurement import PerformanceMeasurement
@@ -25,16 +31,24 @@ if TYPE_CHECKING:
     from tensorsmith.tiling.unfold import unfold
 
 __all__ = [
+    "AxisOp",
     "BenchmarkConfig",
+    "Fact",
+    "MultiBroadcastTo",
     "PerformanceMeasurement",
     "SparseProfiler",
     "Tensor",
     "TensorShape",
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
     "concat",
     "convert",
     "copy_data",
     "copy_raw",
     "copy_region",
+    "dim",
+    "expand",
     "flatten_tiles",
     "fold",
     "formats",
@@ -54,16 +68,24 @@ __all__ = [
 
 # Each name loads on first use, so that importing the package does not load Numba.
 _HOMES = {
+    "AxisOp": "broadcast.axis_ops",
     "BenchmarkConfig": "profiling.config",
+    "Fact": "broadcast.fact",
+    "MultiBroadcastTo": "broadcast.op",
     "PerformanceMeasurement": "profiling.measurement",
     "SparseProfiler": "profiling.profiler",
     "Tensor": "tiling.tensor",
     "TensorShape": "tiling.shape",
+    "broadcast_arrays": "broadcast.functions",
+    "broadcast_shapes": "broadcast.shapes",
+    "broadcast_to": "broadcast.functions",
     "concat": "tiling.concat",
     "convert": "sparse.convert",
     "copy_data": "tiling.copies",
     "copy_raw": "tiling.copies",
     "copy_region": "tiling.copies",
+    "dim": "broadcast.dimension",
+    "expand": "broadcast.functions",
     "flatten_tiles": "tiling.tiles",
     "fold": "tiling.fold",
     "formats": "sparse.formats",

@@ -5,6 +5,7 @@ No mover touches a byte outside the rows that its stage describes.
 """
 
 import bisect
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,16 @@ _UNROLL = 4
 _PREFETCH_BYTES = 2048
 
 
+def _unrolled(frame: Frame, move: Callable[[Word, Word], None]) -> None:
+    """Emit `move` for the source's and the destination's address at each of `count` steps."""
+    most = frame.count // _UNROLL * _UNROLL
+    with frame.loop(most, _UNROLL) as first:
+        for row in (first + more for more in range(_UNROLL)):
+            move(frame.source + row * frame.source_step, frame.dest + row * frame.dest_step)
+    with frame.rows(most) as (source, dest):
+        move(source, dest)
+
+
 def _short_runs(width: int, exact: bool, frame: Frame) -> None:
     """`count` runs of `length` bytes: one move of `width`, or two that overlap."""
 
@@ -28,12 +39,7 @@ def _short_runs(width: int, exact: bool, frame: Frame) -> None:
         for at in [frame.word(0), frame.length - width][: 1 if exact else 2]:
             frame.store(dest + at, frame.load(source + at, width, min(width, 8)))
 
-    unrolled = frame.count // _UNROLL * _UNROLL
-    with frame.loop(unrolled, _UNROLL) as first:
-        for row in (first + more for more in range(_UNROLL)):
-            move(frame.source + row * frame.source_step, frame.dest + row * frame.dest_step)
-    with frame.rows(unrolled) as (source, dest):
-        move(source, dest)
+    _unrolled(frame, move)
 
 
 def _runs_of_lines(frame: Frame) -> None:
@@ -67,12 +73,21 @@ def _long_runs(frame: Frame) -> None:
             frame.store(dest + skipped + at, frame.load(source + skipped + at, 2 * CACHE_LINE))
 
 
+def _repeated(frame: Frame, source: Word, size: int) -> Any:
+    part = min(size, 8)
+    order = list(range(size // part)) * (VECTOR // size)
+    return emit_shuffle(frame.builder, frame.load(source, size, part), order)
+
+
+def _spill(size: int, frame: Frame) -> None:
+    """Repeat each of `count` items over one vector."""
+    _unrolled(frame, lambda source, dest: frame.store(dest, _repeated(frame, source, size)))
+
+
 def _fill(size: int, frame: Frame) -> None:
     """Repeat each of `count` items over `length` bytes."""
     with frame.rows() as (source, dest):
-        part = min(size, 8)
-        order = list(range(size // part)) * (VECTOR // size)
-        vector = emit_shuffle(frame.builder, frame.load(source, size, part), order)
+        vector = _repeated(frame, source, size)
         unrolled = frame.length // (_UNROLL * VECTOR) * (_UNROLL * VECTOR)
         with frame.loop(unrolled, _UNROLL * VECTOR) as at:
             for more in range(_UNROLL):
@@ -188,6 +203,7 @@ RUN_LENGTHS = tuple(RUN_MOVERS)
 
 _VECTOR_MOVERS: dict[tuple[Any, ...], Mover] = {
     **{("fill", size): partial(_fill, size) for size in (*SIZES, 16)},
+    **{("spill", size): partial(_spill, size) for size in (1, 2, 4)},
     **{("transpose", size): partial(_transpose, size) for size in SIZES},
     **{("pick", size, step): partial(_pick, size, step) for size in SIZES for step in PICK_STEPS},
     **{

@@ -54,6 +54,7 @@ def _one_view_for_each_mover(rng, length):
             yield items(3, length, count).transpose(0, 2, 1)
             yield items(3, count, length).transpose(0, 2, 1)
             yield np.broadcast_to(items(length, 1), (length, count))
+        yield np.broadcast_to(items(5, 1, 3), (5, 41 * length, 3))
         for step in movers.PICK_STEPS:
             yield items(3, (length - 1) * abs(step) + 1)[:, ::step]
         yield np.rot90(items(length, 70))

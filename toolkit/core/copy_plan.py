@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorsmith.core.copy_blocks import block_of, direct_extents, extent_near
-from tensorsmith.core.copy_stages import Axis, runs_stage, simplified, vector_stage
+from tensorsmith.core.copy_repetition import repetition
+from tensorsmith.core.copy_stages import Axis, Stage, runs_stage, simplified, vector_stage
 from tensorsmith.core.copy_transposition import transposition
 from tensorsmith.kernels.dense.strided_copy import HEADER_WORDS, LOOP_WORDS
 from tensorsmith.kernels.vector import CACHE_LINE
@@ -37,6 +38,19 @@ def _reach(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> tuple
     return sum(span for span in spans if span < 0), sum(
         span for span in spans if span > 0
     ) + itemsize
+
+
+def _method(axes: list[Axis], length: int, nbytes: int) -> tuple[list[int], list[Stage], int, int]:
+    """The extents and stages of the fastest way that fits, with its scratch bytes and its work."""
+    extents, work = direct_extents(axes, length), nbytes // BYTES_PER_WORK
+    block = block_of(axes, extents)
+    if repeating := repetition(block, length):
+        return extents, *repeating, work
+    if stage := vector_stage(block, length):
+        return extents, [stage], 0, work
+    if turning := transposition(axes, length):
+        return *turning, work * _TRANSPOSITION_COST
+    return extents, [runs_stage(block, length)], 0, max(work, nbytes // length // RUNS_PER_WORK)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -62,19 +76,13 @@ def plan_copy(
     # A mirrored transposition, such as a rotation, reads forward and writes its rows backward.
     axes[1:] = [flipped(axis) if axis.source == -length else axis for axis in axes[1:]]
 
-    work, scratch = nbytes // BYTES_PER_WORK, 0
     if length > _LONGEST_RUN:
-        extents = [extent_near(length, _LONGEST_RUN)] + [1] * len(axes)
         axes.insert(0, Axis(length, 1, 1))
-        stages = [runs_stage([], extents[0])]
-    elif stage := vector_stage(block_of(axes, extents := direct_extents(axes, length)), length):
-        stages = [stage]
-    elif turning := transposition(axes, length):
-        extents, stages, scratch = turning
-        work *= _TRANSPOSITION_COST
+        length = extent_near(length, _LONGEST_RUN)
+        extents, stages, scratch = [length] + [1] * (len(axes) - 1), [runs_stage([], length)], 0
+        work = nbytes // BYTES_PER_WORK
     else:
-        stages = [runs_stage(block_of(axes, extents), length)]
-        work = max(work, nbytes // length // RUNS_PER_WORK)
+        extents, stages, scratch, work = _method(axes, length, nbytes)
 
     loops = [
         (axis.size, extent, -(-axis.size // extent), axis.source, axis.dest)

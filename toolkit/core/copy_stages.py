@@ -87,3 +87,16 @@ def vector_stage(axes: Iterable[Axis], length: int) -> Stage | None:
             return Stage(mover, row, axis, others[:place] + others[place + 1 :])
     mover = NUMBERS.get(("pick", size, step) if step else ("fill", size))
     return _with_loop(mover, row, others) if mover else None
+
+
+def spill_stage(axes: Iterable[Axis], length: int) -> Stage | None:
+    """A stage that repeats each item over less than a vector, by writing a whole one.
+
+    The excess is overwritten by the next item or lies past the end, so the destination must be
+    packed scratch memory.
+    """
+    axes, size = simplified(axes, length)
+    if len(axes) < 2 or axes[0].source or axes[0].size * size >= VECTOR:
+        return None
+    mover = NUMBERS.get(("spill", size))
+    return Stage(mover, VECTOR, axes[1], axes[2:]) if mover else None

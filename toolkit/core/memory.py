@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorsmith.core.checks import Array, DType, UnsuitableError
+from tensorsmith.core.checks import MAX_SIZE, Array, DType, UnsuitableError
 from tensorsmith.core.text import format_bytes
 
 # Asking the system costs about 0.1 ms, which would show beside smaller jobs.
@@ -43,11 +43,19 @@ def require(nbytes: int, purpose: str) -> None:
         )
 
 
+def require_array(shape: tuple[int, ...], dtype: DType) -> None:
+    """Raise unless a new array would fit."""
+    purpose = f"an array of shape {shape} and dtype {dtype}"
+    # NumPy refuses such a shape even if another of its extents is zero.
+    if math.prod(filter(None, shape)) * dtype.itemsize > MAX_SIZE:
+        raise TooLargeError(f"{purpose} is too large for any amount of memory")
+    require(math.prod(shape) * dtype.itemsize, purpose)
+
+
 def allocate(shape: tuple[int, ...], dtype: DType, *, zeroed: bool = False) -> Array:
     """A new C-ordered array, if it fits."""
-    nbytes = math.prod(shape) * dtype.itemsize
-    if nbytes > ALWAYS_FITS:
-        require(nbytes, f"an array of shape {shape} and dtype {dtype}")
+    if math.prod(shape) * dtype.itemsize > ALWAYS_FITS:
+        require_array(shape, dtype)
     return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
 
 

@@ -14,6 +14,16 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def abridged(text: str, around: int = 0, width: int = 60) -> str:
+    """Users' text quoted for a message: all of it, or if it is long the part `around` a place."""
+    start = max(0, min(around - width // 2, len(text) - width))
+    return (
+        "..." * (start > 0)
+        + repr(text[start : start + width])
+        + "..." * (start + width < len(text))
+    )
+
+
 def format_bytes(count: float) -> str:
     from rich.filesize import decimal
 

@@ -1,0 +1,1 @@
+"""Broadcasting, with shapes that may be symbolic."""
