@@ -188,10 +188,7 @@ def _onnx_expand(x: np.ndarray, shape: Shape) -> Call:
         [node], "expand", *ends, [numpy_helper.from_array(np.array(shape), "shape")]
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-    # Its arena would hand out pages that are already mapped, which no other contender gets.
-    options = onnxruntime.SessionOptions()
-    options.enable_cpu_mem_arena = False
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
     return lambda: session.run(None, {"x": x})[0]
 
 

@@ -88,11 +88,14 @@ def _fill(size: int, frame: Frame) -> None:
     """Repeat each of `count` items over `length` bytes."""
     with frame.rows() as (source, dest):
         vector = _repeated(frame, source, size)
-        unrolled = frame.length // (_UNROLL * VECTOR) * (_UNROLL * VECTOR)
-        with frame.loop(unrolled, _UNROLL * VECTOR) as at:
+        frame.store(dest, vector)
+        # The rest are aligned, unless the items themselves are not.
+        aligned = (frame.word(VECTOR) - dest % VECTOR) // size * size
+        most = aligned + (frame.length - aligned) // (_UNROLL * VECTOR) * (_UNROLL * VECTOR)
+        with frame.loop(most, _UNROLL * VECTOR, aligned) as at:
             for more in range(_UNROLL):
                 frame.store(dest + at + more * VECTOR, vector)
-        with frame.loop(frame.length, VECTOR, unrolled) as at:
+        with frame.loop(frame.length, VECTOR, most) as at:
             frame.store(dest + at.least(frame.length - VECTOR), vector)
 
 

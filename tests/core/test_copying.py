@@ -57,6 +57,7 @@ def _one_view_for_each_mover(rng, length):
         yield np.broadcast_to(items(5, 1, 3), (5, 41 * length, 3))
         for step in movers.PICK_STEPS:
             yield items(3, (length - 1) * abs(step) + 1)[:, ::step]
+        yield items(2048, length).T
         yield np.rot90(items(length, 70))
         yield items(3, 9, length, 5, 7).T
     yield np.broadcast_to(random_items(rng, (5, 1), "c16"), (5, length))

@@ -45,6 +45,8 @@ def direct_extents(axes: Sequence[Axis], length: int) -> list[int]:
     extents, in_dest = [1] * len(axes), range(len(axes))
     in_source = sorted((k for k in in_dest if axes[k].source), key=lambda k: abs(axes[k].source))
     widen(extents, axes, in_dest, PIECE // length)
-    widen(extents, axes, in_source, PIECE // length)
+    # The more often the source is repeated, the less it matters how it is read.
+    repeats = math.prod(axis.size for axis in axes if not axis.source)
+    widen(extents, axes, in_source, PIECE // length // repeats)
     fill_out(extents, axes, in_dest, length)
     return extents

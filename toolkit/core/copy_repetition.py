@@ -9,14 +9,14 @@ from tensorsmith.core.copy_blocks import PIECE
 from tensorsmith.core.copy_stages import Axis, Stage, runs_stage, spill_stage, vector_stage
 from tensorsmith.kernels.dense.movers import NUMBERS, VECTOR
 
-# Runs and fills this long are as fast as memory already.
+# Fills this long are as fast as memory already.
 _LONG_ENOUGH = 128
 _FEWEST_REPEATS = 3
 
 
 def repetition(block: Sequence[Axis], length: int) -> tuple[list[Stage], int] | None:
     """The stages for one block and their scratch bytes, or None if nothing is gained."""
-    if length >= _LONG_ENOUGH or not block or block[0].dest != length:
+    if length >= PIECE // 2 or not block or block[0].dest != length:
         return None
     if (
         not block[0].source

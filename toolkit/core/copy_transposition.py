@@ -17,6 +17,7 @@ from tensorsmith.kernels.vector import CACHE_LINE
 _MOST_SCRATCH = 131072
 # So many far-apart rows can be read side by side without evicting each other.
 _FEW_ROWS = 8
+_CROWDING = 2048
 # A source this small is likely to be in cache already.
 _CACHED_BYTES = 1 << 20
 
@@ -87,7 +88,9 @@ def transposition(axes: Sequence[Axis], size: int) -> Transposition | None:
 
     gathered, pitch, gathered_bytes = _packed(extents, size, columns, rows, batch)
     gather = runs_stage(between(sources, gathered), size)
-    if size in SIZES and tall == height and wide == width == extents[columns[0]]:
+    # A tile of bytes writes half a line to each of 16 rows, more than one cache set holds.
+    crowded = size == 1 and across % _CROWDING == 0
+    if size in SIZES and tall == height and wide == width == extents[columns[0]] and not crowded:
         cached = math.prod(axis.size for axis in axes) * size <= _CACHED_BYTES
         if cached and height == extents[rows[0]] and down % PIECE:
             return Transposition(extents, [turn(sources, dests, down, across)], 0)
