@@ -43,6 +43,20 @@ def ruff(session: nox.Session) -> None:
 
 
 @nox.session
+def schemas(session: nox.Session) -> None:
+    """Generate the dataclasses from the .proto files, or with `-- --check` fail if they differ."""
+    session.install("betterproto2_compiler==0.10.1", "grpcio-tools")
+    session.run("python", "tools/generate_schemas.py", *session.posargs)
+
+
+@nox.session
+def peers(session: nox.Session) -> None:
+    """The tests that need JAX and xprof, which are too large for every run."""
+    _install(session, "test", "jax", "xprof")
+    session.run("pytest", "tests/test_peers.py", env={"TENSORSMITH_PEERS": "1"})
+
+
+@nox.session
 def mypy(session: nox.Session) -> None:
     _install(session, "plot", "mypy")
     session.run("mypy", "-p", "tensorsmith")

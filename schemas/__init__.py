@@ -1,1 +1,50 @@
-"""Message schemas. This layer imports nothing else of ours."""
+"""XLA's profile messages, as dataclasses. This layer imports nothing else of ours."""
+
+from tensorsmith.schemas.errors import DecodeError, EncodeError
+from tensorsmith.schemas.generated import (
+    Dimension,
+    HloComputationInfo,
+    HloExecutionProfileData,
+    HloInstructionInfo,
+    HloProfilePrinterData,
+    InstructionCategory,
+    LayoutAnalysis,
+    Metrics,
+    Node,
+    Profile,
+    ProgramServingMetadata,
+    SourceInfo,
+    XEvent,
+    XEventMetadata,
+    XLAInstruction,
+    XLine,
+    XPlane,
+    XSpace,
+    XStat,
+    XStatMetadata,
+)
+
+__all__ = [
+    "DecodeError",
+    "Dimension",
+    "EncodeError",
+    "HloComputationInfo",
+    "HloExecutionProfileData",
+    "HloInstructionInfo",
+    "HloProfilePrinterData",
+    "InstructionCategory",
+    "LayoutAnalysis",
+    "Metrics",
+    "Node",
+    "Profile",
+    "ProgramServingMetadata",
+    "SourceInfo",
+    "XEvent",
+    "XEventMetadata",
+    "XLAInstruction",
+    "XLine",
+    "XPlane",
+    "XSpace",
+    "XStat",
+    "XStatMetadata",
+]

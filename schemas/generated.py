@@ -1,0 +1,580 @@
+"""Generated from protos/ by `nox -s schemas`. Do not edit."""
+
+from dataclasses import dataclass
+
+import betterproto2
+
+from tensorsmith.schemas.message import Message
+
+
+@dataclass(eq=False, repr=False)
+class SourceInfo(Message):
+    """
+    Where in a program's source an op comes from.
+    """
+
+    file_name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    line_number: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+    """
+    May be -1.
+    """
+
+    stack_frame: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+
+
+@dataclass(eq=False, repr=False)
+class XEvent(Message):
+    """
+    A span of time, or the sum of several.
+
+    Oneofs:
+        - data:
+    """
+
+    metadata_id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    offset_ps: "int | None" = betterproto2.field(
+        2, betterproto2.TYPE_INT64, optional=True, group="data"
+    )
+    """
+    From the line's start.
+    """
+
+    num_occurrences: "int | None" = betterproto2.field(
+        5, betterproto2.TYPE_INT64, optional=True, group="data"
+    )
+
+    duration_ps: "int" = betterproto2.field(3, betterproto2.TYPE_INT64)
+
+    stats: "list[XStat]" = betterproto2.field(4, betterproto2.TYPE_MESSAGE, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class XEventMetadata(Message):
+    """
+    What all the events of one kind share.
+    """
+
+    id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    name: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    metadata: "bytes" = betterproto2.field(3, betterproto2.TYPE_BYTES)
+
+    display_name: "str" = betterproto2.field(4, betterproto2.TYPE_STRING)
+
+    stats: "list[XStat]" = betterproto2.field(5, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    child_id: "list[int]" = betterproto2.field(6, betterproto2.TYPE_INT64, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class XLine(Message):
+    """
+    One timeline, such as a thread's.
+    """
+
+    id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    name: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    timestamp_ns: "int" = betterproto2.field(3, betterproto2.TYPE_INT64)
+    """
+    Its start.
+    """
+
+    events: "list[XEvent]" = betterproto2.field(4, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    duration_ps: "int" = betterproto2.field(9, betterproto2.TYPE_INT64)
+
+    display_id: "int" = betterproto2.field(10, betterproto2.TYPE_INT64)
+
+    display_name: "str" = betterproto2.field(11, betterproto2.TYPE_STRING)
+
+
+@dataclass(eq=False, repr=False)
+class XPlane(Message):
+    """
+    The timelines of one host or device. Each metadata's id must equal its key.
+    """
+
+    id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    name: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    lines: "list[XLine]" = betterproto2.field(3, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    event_metadata: "dict[int, XEventMetadata]" = betterproto2.field(
+        4,
+        betterproto2.TYPE_MAP,
+        map_meta=betterproto2.map_meta(betterproto2.TYPE_INT64, betterproto2.TYPE_MESSAGE),
+    )
+
+    stat_metadata: "dict[int, XStatMetadata]" = betterproto2.field(
+        5,
+        betterproto2.TYPE_MAP,
+        map_meta=betterproto2.map_meta(betterproto2.TYPE_INT64, betterproto2.TYPE_MESSAGE),
+    )
+
+    stats: "list[XStat]" = betterproto2.field(6, betterproto2.TYPE_MESSAGE, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class XSpace(Message):
+    """
+    A whole trace.
+    """
+
+    planes: "list[XPlane]" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    errors: "list[str]" = betterproto2.field(2, betterproto2.TYPE_STRING, repeated=True)
+
+    warnings: "list[str]" = betterproto2.field(3, betterproto2.TYPE_STRING, repeated=True)
+
+    hostnames: "list[str]" = betterproto2.field(4, betterproto2.TYPE_STRING, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class XStat(Message):
+    """
+    A named value.
+
+    Oneofs:
+        - value:
+    """
+
+    metadata_id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    double_value: "float | None" = betterproto2.field(
+        2, betterproto2.TYPE_DOUBLE, optional=True, group="value"
+    )
+
+    uint64_value: "int | None" = betterproto2.field(
+        3, betterproto2.TYPE_UINT64, optional=True, group="value"
+    )
+
+    int64_value: "int | None" = betterproto2.field(
+        4, betterproto2.TYPE_INT64, optional=True, group="value"
+    )
+
+    str_value: "str | None" = betterproto2.field(
+        5, betterproto2.TYPE_STRING, optional=True, group="value"
+    )
+
+    bytes_value: "bytes | None" = betterproto2.field(
+        6, betterproto2.TYPE_BYTES, optional=True, group="value"
+    )
+
+    ref_value: "int | None" = betterproto2.field(
+        7, betterproto2.TYPE_UINT64, optional=True, group="value"
+    )
+    """
+    The key of a stat metadata whose name is the text.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class XStatMetadata(Message):
+    """
+    The name of a kind of stat.
+    """
+
+    id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    name: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    description: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+
+
+@dataclass(eq=False, repr=False)
+class Metrics(Message):
+    """
+    A node's totals, its children included. The arrays run: main memory, on-chip read, on-chip write.
+    """
+
+    flops: "float" = betterproto2.field(2, betterproto2.TYPE_DOUBLE)
+    """
+    The share of the peak rate, at most 1, times the share of the total time.
+    """
+
+    bandwidth_utils: "list[float]" = betterproto2.field(5, betterproto2.TYPE_DOUBLE, repeated=True)
+    """
+    Shares of the peak bandwidth, at most 1.
+    """
+
+    raw_time: "float" = betterproto2.field(11, betterproto2.TYPE_DOUBLE)
+    """
+    In picoseconds.
+    """
+
+    raw_flops: "float" = betterproto2.field(12, betterproto2.TYPE_DOUBLE)
+
+    raw_bytes_accessed_array: "list[float]" = betterproto2.field(
+        15, betterproto2.TYPE_DOUBLE, repeated=True
+    )
+
+    occurrences: "int" = betterproto2.field(16, betterproto2.TYPE_UINT32)
+
+    avg_time_ps: "float" = betterproto2.field(17, betterproto2.TYPE_DOUBLE)
+
+    bf16_flops: "float" = betterproto2.field(18, betterproto2.TYPE_DOUBLE)
+
+    uncapped_flops: "float" = betterproto2.field(19, betterproto2.TYPE_DOUBLE)
+    """
+    As flops, without the limit.
+    """
+
+    normalized_time_ps: "float" = betterproto2.field(20, betterproto2.TYPE_DOUBLE)
+
+
+@dataclass(eq=False, repr=False)
+class Node(Message):
+    """
+    An op, or a group of them.
+
+    Oneofs:
+        - contents:
+    """
+
+    name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    metrics: "Metrics | None" = betterproto2.field(2, betterproto2.TYPE_MESSAGE, optional=True)
+
+    children: "list[Node]" = betterproto2.field(3, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    category: "InstructionCategory | None" = betterproto2.field(
+        4, betterproto2.TYPE_MESSAGE, optional=True, group="contents"
+    )
+
+    xla: "XLAInstruction | None" = betterproto2.field(
+        5, betterproto2.TYPE_MESSAGE, optional=True, group="contents"
+    )
+
+    num_children: "int" = betterproto2.field(6, betterproto2.TYPE_INT32)
+    """
+    The count before any were pruned.
+    """
+
+    program_serving_metadata: "ProgramServingMetadata | None" = betterproto2.field(
+        7, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class InstructionCategory(Message):
+    """
+    Marks a node as a category by being present.
+    """
+
+    pass
+
+
+@dataclass(eq=False, repr=False)
+class ProgramServingMetadata(Message):
+    """
+    The model that a program serves.
+    """
+
+    model_id: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    batch_size: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+
+    num_batches: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
+
+
+@dataclass(eq=False, repr=False)
+class XLAInstruction(Message):
+    """
+    The instruction that a node stands for.
+    """
+
+    op: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    The opcode.
+    """
+
+    expression: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+    """
+    The line of HLO.
+    """
+
+    provenance: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+    """
+    The op's name in the framework that made it.
+    """
+
+    category: "str" = betterproto2.field(4, betterproto2.TYPE_STRING)
+
+    layout: "LayoutAnalysis | None" = betterproto2.field(
+        5, betterproto2.TYPE_MESSAGE, optional=True
+    )
+    """
+    Of the main input.
+    """
+
+    computation_primitive_size: "int" = betterproto2.field(6, betterproto2.TYPE_UINT32)
+
+    fingerprint: "int" = betterproto2.field(7, betterproto2.TYPE_UINT64)
+
+    program_id: "int" = betterproto2.field(8, betterproto2.TYPE_UINT64)
+
+    source_info: "SourceInfo | None" = betterproto2.field(
+        9, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    xprof_kernel_metadata: "str | None" = betterproto2.field(
+        10, betterproto2.TYPE_STRING, optional=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class LayoutAnalysis(Message):
+    """
+    How an array's dimensions are padded in memory.
+    """
+
+    dimensions: "list[Dimension]" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, repeated=True)
+    """
+    The most minor comes first.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class Dimension(Message):
+    """
+    One dimension.
+    """
+
+    size: "int" = betterproto2.field(1, betterproto2.TYPE_INT32)
+    """
+    Without padding.
+    """
+
+    alignment: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+    """
+    Storage rounds the size up to a multiple of this, unless it is 0.
+    """
+
+    semantics: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+    """
+    batch, feature, spatial or unknown_semantics.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class Profile(Message):
+    """
+    The same ops, grouped in several ways.
+    """
+
+    by_category: "Node | None" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, optional=True)
+
+    by_program: "Node | None" = betterproto2.field(4, betterproto2.TYPE_MESSAGE, optional=True)
+
+    device_type: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)
+    """
+    TPU, GPU or CPU_ONLY.
+    """
+
+    by_category_exclude_idle: "Node | None" = betterproto2.field(
+        6, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    by_program_exclude_idle: "Node | None" = betterproto2.field(
+        7, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    by_provenance: "Node | None" = betterproto2.field(8, betterproto2.TYPE_MESSAGE, optional=True)
+
+    by_provenance_exclude_idle: "Node | None" = betterproto2.field(
+        9, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    agg_dvfs_time_scale_multiplier: "float" = betterproto2.field(10, betterproto2.TYPE_DOUBLE)
+    """
+    Normalized time over raw time.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class RecordedOp(Message):
+    """
+    More about the instruction whose counter is at profile_index. Figures are for all its calls.
+    """
+
+    profile_index: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    function: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    calls: "int" = betterproto2.field(3, betterproto2.TYPE_INT64)
+
+    flops: "float" = betterproto2.field(4, betterproto2.TYPE_DOUBLE)
+
+    operands: "list[str]" = betterproto2.field(5, betterproto2.TYPE_STRING, repeated=True)
+    """
+    As shape text, in which a comment gives any form that XLA lacks.
+    """
+
+    result: "str" = betterproto2.field(6, betterproto2.TYPE_STRING)
+
+    layout: "LayoutAnalysis | None" = betterproto2.field(
+        7, betterproto2.TYPE_MESSAGE, optional=True
+    )
+    """
+    Of the first operand.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class Recording(Message):
+    """
+    What XLA's messages have no place for.
+    """
+
+    processor: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    threads: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+
+    bandwidth: "float" = betterproto2.field(3, betterproto2.TYPE_DOUBLE)
+    """
+    Bytes a second from main memory, and float64 operations a second. 0 is unknown.
+    """
+
+    peak_flops: "float" = betterproto2.field(4, betterproto2.TYPE_DOUBLE)
+
+    ops: "list[RecordedOp]" = betterproto2.field(5, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    start_ns: "int" = betterproto2.field(6, betterproto2.TYPE_INT64)
+    """
+    Nanoseconds from the Unix epoch to the start.
+    """
+
+    timelines: "list[Timeline]" = betterproto2.field(7, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    dropped_spans: "int" = betterproto2.field(8, betterproto2.TYPE_INT64)
+    """
+    Calls that are counted, but came too late for a timeline.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class SavedProfile(Message):
+    """
+    An HloExecutionProfileData whose cycles are nanoseconds, with a field that XLA's readers skip.
+    """
+
+    printer_data: "HloProfilePrinterData | None" = betterproto2.field(
+        1, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    profile_counters: "list[int]" = betterproto2.field(2, betterproto2.TYPE_INT64, repeated=True)
+
+    recording: "Recording | None" = betterproto2.field(
+        1000, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class Timeline(Message):
+    """
+    One thread's calls and scopes, each with its counter's place and nanoseconds from the start.
+    """
+
+    name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    profile_indices: "list[int]" = betterproto2.field(2, betterproto2.TYPE_INT64, repeated=True)
+
+    starts: "list[int]" = betterproto2.field(3, betterproto2.TYPE_INT64, repeated=True)
+
+    durations: "list[int]" = betterproto2.field(4, betterproto2.TYPE_INT64, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class HloExecutionProfileData(Message):
+    """
+    Counters of cycles, with what they mean.
+    """
+
+    printer_data: "HloProfilePrinterData | None" = betterproto2.field(
+        1, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    profile_counters: "list[int]" = betterproto2.field(2, betterproto2.TYPE_INT64, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class HloProfilePrinterData(Message):
+    """
+    What a profile's counters mean. It holds no measurement itself.
+    """
+
+    computation_infos: "list[HloComputationInfo]" = betterproto2.field(
+        1, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+
+    profile_counters_size: "int" = betterproto2.field(2, betterproto2.TYPE_INT64)
+
+    extra_metrics: "dict[str, int]" = betterproto2.field(
+        3,
+        betterproto2.TYPE_MAP,
+        map_meta=betterproto2.map_meta(betterproto2.TYPE_STRING, betterproto2.TYPE_INT64),
+    )
+    """
+    For each name, the place of a counter.
+    """
+
+    entry_computation: "str" = betterproto2.field(4, betterproto2.TYPE_STRING)
+
+
+@dataclass(eq=False, repr=False)
+class HloComputationInfo(Message):
+    """
+    One computation and its instructions.
+    """
+
+    name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    profile_index: "int" = betterproto2.field(2, betterproto2.TYPE_INT64)
+    """
+    The place of the counter of its total.
+    """
+
+    instruction_infos: "list[HloInstructionInfo]" = betterproto2.field(
+        3, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class HloInstructionInfo(Message):
+    """
+    One instruction and its costs. A cost of -1 is unknown.
+    """
+
+    long_name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    The whole line of HLO.
+    """
+
+    short_name: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+    """
+    The line without its operands' names.
+    """
+
+    category: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+
+    flop_count: "float" = betterproto2.field(4, betterproto2.TYPE_FLOAT)
+
+    transcendental_count: "float" = betterproto2.field(5, betterproto2.TYPE_FLOAT)
+
+    optimal_seconds: "float" = betterproto2.field(7, betterproto2.TYPE_FLOAT)
+    """
+    The least time that the machine could take.
+    """
+
+    profile_index: "int" = betterproto2.field(8, betterproto2.TYPE_INT64)
+    """
+    The place of its counter.
+    """
+
+    bytes_accessed: "int" = betterproto2.field(9, betterproto2.TYPE_INT64)
