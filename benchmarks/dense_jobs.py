@@ -1,5 +1,6 @@
 """The dense jobs, and how each library does them. Moving operands into its types is not timed."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -214,6 +215,48 @@ def _codegen(library: str, dtype: str, _: int, kept: Shape, shape: Shape) -> Cal
     return lambda: planned(x)
 
 
+def _numpy_pack(x: np.ndarray, tiles: tuple[Shape, ...]) -> np.ndarray:
+    """For a matrix in physical order, and a second tile that divides the first."""
+    (tall, wide), (rows, columns) = tiles[0], x.shape
+    x = np.pad(x, [(0, -rows % tall), (0, -columns % wide)]) if rows % tall or columns % wide else x
+    pairs = tiles[1][0] if tiles[1:] else 1
+    x = x.reshape(len(x) // tall, tall // pairs, pairs, -1, wide)
+    return x.transpose(0, 3, 1, 4, 2).copy().reshape(-1).view(np.uint8)
+
+
+def _numpy_unpack(buffer: np.ndarray, like: np.ndarray, tiles: tuple[Shape, ...]) -> np.ndarray:
+    (tall, wide), (rows, columns) = tiles[0], like.shape
+    pairs, down = tiles[1][0] if tiles[1:] else 1, -(-rows // tall)
+    x = buffer.view(like.dtype).reshape(down, -1, tall // pairs, wide, pairs)
+    return x.transpose(0, 2, 4, 1, 3).reshape(down * tall, -1)[:rows, :columns]
+
+
+def _pack(back: bool, library: str, dtype: str, elements: int, shape: Shape, order: Shape) -> Call:
+    """A TPU's tiles: 8 by 128 words, with narrower items of neighbouring rows sharing a word."""
+    x = sample(shape, dtype, elements)
+    pairs = max(1, 4 // x.itemsize)
+    tiles = ((8 * pairs, 128), (pairs, 1))[: 1 + (pairs > 1)]
+    layout = dataclasses.replace(ts.Layout.of(x), minor_to_major=order, tiles=tiles)
+    physical = x.transpose(order[::-1])
+    if not back:
+        return (
+            (lambda: _numpy_pack(physical, tiles))
+            if library == "numpy"
+            else lambda: ts.pack(x, layout)
+        )
+    buffer = _numpy_pack(physical, tiles)
+    if library == "numpy":
+        return lambda: np.ascontiguousarray(
+            _numpy_unpack(buffer, physical, tiles).transpose(order[::-1])
+        )
+    return lambda: ts.unpack(buffer, layout)
+
+
+_LAYOUTS = {
+    f"{name}, {{{order[0]},{order[1]}}}": (shape, order)
+    for name, shape in {"whole tiles": (4096, -1), "ragged": (-1, -1)}.items()
+    for order in ((1, 0), (0, 1))
+}
 _BROADCASTS = {
     "row": ((1,), (-1, -1)),
     "column": ((0,), (-1, -1)),
@@ -251,6 +294,8 @@ _WIDTHS = {
     "wide": ((1000, 1500),),
 }
 JOBS = {
+    "pack": Job(functools.partial(_pack, False), _LAYOUTS, {"numpy": 3}),
+    "unpack": Job(functools.partial(_pack, True), _LAYOUTS, {"numpy": 3}),
     "broadcast_to": Job(
         _broadcast,
         _BROADCASTS,

@@ -190,7 +190,7 @@ class XStatMetadata(Message):
 @dataclass(eq=False, repr=False)
 class Metrics(Message):
     """
-    A node's totals, its children included. The arrays run: main memory, on-chip read, on-chip write.
+    A node's totals with its children. The arrays run: main memory, on-chip read, on-chip write.
     """
 
     flops: "float" = betterproto2.field(2, betterproto2.TYPE_DOUBLE)

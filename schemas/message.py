@@ -93,16 +93,16 @@ class Message(betterproto2.Message):
 
     @classmethod
     def decode_length_delimited(cls, stream: Any) -> Self:
-        """The next message of a stream. At its clean end the `DecodeError` is also an `EOFError`."""
+        """The next message of a stream. At its clean end the `DecodeError` is an `EOFError` too."""
         return cls.decode(frames.read_frame(stream))
 
     def merge(self, data: bytes | bytearray | memoryview) -> None:
-        """Read `data` as if it followed this message's own bytes. After an error nothing changed."""
+        """Read `data` as if it followed this message's own bytes. An error changes nothing."""
         # Lists and maps only grow, so what they hold need not pass through the parser again.
         containers = runtime.schema(self._schema_name).containers
         rest = copy.copy(self)
         vars(rest).update({name: container() for name, container in containers})
-        runtime.parse(self._schema_name, data)
+        runtime.parse(self._schema_name, data)  # so that an error speaks of `data` alone
         merged = self.decode(rest.encode() + bytes(data))
         for name, container in containers:
             own = getattr(self, name)
@@ -177,7 +177,7 @@ class Message(betterproto2.Message):
     def __reduce__(self) -> tuple[Any, ...]:
         return self.decode, (self.encode(),)
 
-    def __copy__(self) -> Self:
+    def __copy__(self, _: Any = None) -> Self:
         return object.__new__(type(self))._take(self)
 
     def __deepcopy__(self, memo: Any = None) -> Self:

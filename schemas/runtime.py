@@ -46,7 +46,7 @@ def _descriptors() -> dict[str, Any]:
 class Field(NamedTuple):
     name: str
     # list or dict, or None for a single value.
-    container: type | None
+    container: Any
     # The short name of the message that it holds, if it holds any.
     message: str | None
     default: Any
@@ -58,11 +58,12 @@ class Schema(NamedTuple):
     google: Any
     fields: dict[int, Field]
     defaults: dict[str, Any]
-    containers: tuple[tuple[str, type], ...]
+    containers: tuple[tuple[str, Any], ...]
 
 
 def _field(descriptor: Any) -> Field:
-    held, container = descriptor.message_type, list if descriptor.is_repeated else None
+    held = descriptor.message_type
+    container: Any = list if descriptor.is_repeated else None
     if held and held.GetOptions().map_entry:
         held, container = held.fields_by_name["value"].message_type, dict
     default = None if container or descriptor.has_presence else descriptor.default_value

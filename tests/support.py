@@ -16,6 +16,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import strategies as st
 
+from tensorsmith.cli import main
 from tensorsmith.kernels import threads
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -172,6 +173,14 @@ def peak_bytes(call):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def run_command(capsys, *arguments):
+    try:
+        status = main([str(argument) for argument in arguments])
+    except SystemExit as stop:
+        status = stop.code
+    return status, *capsys.readouterr()
 
 
 def start_python(code, *arguments, **environment):

@@ -11,9 +11,14 @@ if TYPE_CHECKING:
     from tensorsmith.broadcast.op import MultiBroadcastTo
     from tensorsmith.broadcast.shapes import broadcast_shapes
     from tensorsmith.core.threads import get_num_threads, set_num_threads
+    from tensorsmith.layout.hlo import read_hlo
+    from tensorsmith.layout.layout import Layout
+    from tensorsmith.layout.pack import pack, unpack
     from tensorsmith.profiling.config import BenchmarkConfig
     from tensorsmith.profiling.measurement import PerformanceMeasurement
     from tensorsmith.profiling.profiler import SparseProfiler
+    from tensorsmith.profiling.trace.files import load_profile
+    from tensorsmith.profiling.trace.recorder import profile
     from tensorsmith.sparse.convert import convert, to_sparse
     from tensorsmith.sparse.formats import formats
     from tensorsmith.sparse.matmul import matmul
@@ -34,6 +39,7 @@ __all__ = [
     "AxisOp",
     "BenchmarkConfig",
     "Fact",
+    "Layout",
     "MultiBroadcastTo",
     "PerformanceMeasurement",
     "SparseProfiler",
@@ -53,10 +59,14 @@ __all__ = [
     "fold",
     "formats",
     "get_num_threads",
+    "load_profile",
     "map_tiles",
     "matmul",
+    "pack",
     "plan_tiles",
+    "profile",
     "read",
+    "read_hlo",
     "set_num_threads",
     "to_sparse",
     "to_tiles",
@@ -64,6 +74,7 @@ __all__ = [
     "transpose",
     "tune",
     "unfold",
+    "unpack",
 ]
 
 # Each name loads on first use, so that importing the package does not load Numba.
@@ -71,6 +82,7 @@ _HOMES = {
     "AxisOp": "broadcast.axis_ops",
     "BenchmarkConfig": "profiling.config",
     "Fact": "broadcast.fact",
+    "Layout": "layout.layout",
     "MultiBroadcastTo": "broadcast.op",
     "PerformanceMeasurement": "profiling.measurement",
     "SparseProfiler": "profiling.profiler",
@@ -90,10 +102,14 @@ _HOMES = {
     "fold": "tiling.fold",
     "formats": "sparse.formats",
     "get_num_threads": "core.threads",
+    "load_profile": "profiling.trace.files",
     "map_tiles": "tiling.map",
     "matmul": "sparse.matmul",
+    "pack": "layout.pack",
     "plan_tiles": "tiling.plan",
+    "profile": "profiling.trace.recorder",
     "read": "sparse.read",
+    "read_hlo": "layout.hlo",
     "set_num_threads": "core.threads",
     "to_sparse": "sparse.convert",
     "to_tiles": "tiling.tiles",
@@ -101,6 +117,7 @@ _HOMES = {
     "transpose": "tiling.transpose",
     "tune": "sparse.tuning.operator",
     "unfold": "tiling.unfold",
+    "unpack": "layout.pack",
 }
 
 if not TYPE_CHECKING:

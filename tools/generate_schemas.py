@@ -58,10 +58,15 @@ def generate(folder: Path) -> dict[str, bytes]:
     return {"generated.py": done.stdout, descriptors.name: descriptors.read_bytes()}
 
 
+def _meaning(name: str, content: bytes) -> str | bytes:
+    """Another version of the formatter may break lines elsewhere."""
+    return ast.dump(ast.parse(content)) if name.endswith(".py") else content
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in generate(Path(scratch)).items():
             if "--check" not in sys.argv:
                 (PROTOS.parent / name).write_bytes(content)
-            elif (PROTOS.parent / name).read_bytes() != content:
+            elif _meaning(name, (PROTOS.parent / name).read_bytes()) != _meaning(name, content):
                 sys.exit(f"schemas/{name} differs from the .proto files: run nox -s schemas")

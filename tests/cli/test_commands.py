@@ -3,22 +3,15 @@ import pytest
 import scipy.sparse as sp
 
 import tensorsmith as ts
-from support import SHARED, needs_shared, run_python
-from tensorsmith.cli import main
-
-
-def run(capsys, *arguments):
-    try:
-        status = main([str(argument) for argument in arguments])
-    except SystemExit as stop:
-        status = stop.code
-    return status, *capsys.readouterr()
+from support import SHARED, needs_shared, run_command, run_python
 
 
 @needs_shared
 def test_the_main_job(capsys, tmp_path):
     path = SHARED / "matrices" / "bcsstk16.mtx.gz"
-    status, out, err = run(capsys, "profile", path, "--threads", 3, "--output", tmp_path / "r.json")
+    status, out, err = run_command(
+        capsys, "profile", path, "--threads", 3, "--output", tmp_path / "r.json"
+    )
     report = ts.SparseProfiler.load_report(tmp_path / "r.json")
     assert (status, err, report.machine.threads) == (0, "", 3)
     assert "290,378 entries" in out
@@ -28,7 +21,7 @@ def test_the_main_job(capsys, tmp_path):
 
 
 def test_without_a_file(capsys):
-    status, out, _ = run(capsys, "profile", "--columns", 4)
+    status, out, _ = run_command(capsys, "profile", "--columns", 4)
     assert status == 0
     assert "a generated mesh" in out
     assert "A @ 4 columns" in out
@@ -36,7 +29,7 @@ def test_without_a_file(capsys):
 
 def test_a_matrix_far_too_large_to_be_dense(capsys, tmp_path):
     sp.save_npz(tmp_path / "wide.npz", sp.csr_array(([1.0], ([1], [2**45])), shape=(3, 2**46)))
-    status, out, _ = run(capsys, "profile", tmp_path / "wide.npz")
+    status, out, _ = run_command(capsys, "profile", tmp_path / "wide.npz")
     assert status == 0
     assert "Skipped" in out
 
@@ -44,7 +37,7 @@ def test_a_matrix_far_too_large_to_be_dense(capsys, tmp_path):
 def test_a_bad_file_does_not_stop_the_others(capsys, tmp_path):
     np.save(tmp_path / "good.npy", np.eye(5))
     np.save(tmp_path / "cube.npy", np.ones((2, 2, 2)))
-    status, out, err = run(capsys, "profile", tmp_path / "cube.npy", tmp_path / "good.npy")
+    status, out, err = run_command(capsys, "profile", tmp_path / "cube.npy", tmp_path / "good.npy")
     assert status == 1
     assert "5 x 5" in out
     assert "cube.npy: the matrix has shape (2, 2, 2)" in err
@@ -66,7 +59,7 @@ def test_a_bad_file_does_not_stop_the_others(capsys, tmp_path):
     ],
 )
 def test_bad_input_gives_one_line(capsys, arguments, message):
-    status, out, err = run(capsys, *arguments)
+    status, out, err = run_command(capsys, *arguments)
     assert status != 0
     assert out == ""
     assert len(err.splitlines()) == 1
@@ -74,7 +67,7 @@ def test_bad_input_gives_one_line(capsys, arguments, message):
 
 
 def test_after_warmup_common_calls_compile_nothing(capsys):
-    assert run(capsys, "warmup")[0] == 0
+    assert run_command(capsys, "warmup")[0] == 0
     code = """
         import sys, numpy as np, tensorsmith as ts
         a = ts.to_sparse(np.eye(300, dtype="float32"))

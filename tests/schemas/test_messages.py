@@ -246,7 +246,8 @@ def test_our_descriptors_stay_out_of_the_default_pool():
         from google.protobuf import descriptor_pb2, descriptor_pool
         from tensorsmith.schemas import XSpace
         XSpace(errors=["before"]).encode()
-        theirs = descriptor_pb2.FileDescriptorProto(name="xplane.proto", package="tensorflow.profiler")
+        theirs = descriptor_pb2.FileDescriptorProto(name="xplane.proto")
+        theirs.package = "tensorflow.profiler"
         theirs.message_type.add(name="XSpace")
         descriptor_pool.Default().AddSerializedFile(theirs.SerializeToString())
         print(XSpace.decode(XSpace(errors=["after"]).encode()).errors, "numba" in sys.modules)

@@ -10,6 +10,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, Shape, movable_array, output_array
 from tensorsmith.core.copy_plan import CopyPlan, plan_copy
 from tensorsmith.core.copying import run_copy, writing
+from tensorsmith.core.events import listeners, outermost, record, recorded
 from tensorsmith.core.indexing import row_major_strides
 
 
@@ -51,6 +52,8 @@ class FixedBroadcast:
             self._plans[strides, dtype] = _plan(source, strides, dtype, target)
 
     def __call__(self, x: object, *, out: Any = None) -> Array:
+        if listeners and outermost():
+            return record("broadcast_to", FixedBroadcast.__call__, self, x, out=out)
         array = movable_array(x, "x")
         if array.shape != self._source:
             raise ValueError(f"x has shape {array.shape}, but the plan is for {self._source}")
@@ -67,6 +70,7 @@ class FixedBroadcast:
         return f"<broadcast from {self._source} to {self._target}>"
 
 
+@recorded
 def broadcast_to(
     x: object, shape: object, values: Values | None = None, *, out: Any = None
 ) -> Array:
@@ -81,6 +85,7 @@ def broadcast_to(
     return stretch(movable_array(x, "x"), evaluated(as_shape(shape), values), out)
 
 
+@recorded
 def expand(x: object, shape: object, *, values: Values | None = None, out: Any = None) -> Array:
     """Return a new array by ONNX's Expand: a size of 1 in `shape` also gives way to that of `x`.
 
@@ -93,6 +98,7 @@ def expand(x: object, shape: object, *, values: Values | None = None, out: Any =
     return stretch(array, evaluated(target, None), out)
 
 
+@recorded
 def broadcast_arrays(*arrays: object) -> tuple[Array, ...]:
     """Return a new array for each one given, all of the shape that they broadcast to.
 

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from tensorsmith.cli import profile, warmup
+from tensorsmith.cli import layout, profile, report, warmup
 from tensorsmith.cli.errors import REFUSALS, complain
 
-_COMMANDS = {"profile": profile, "warmup": warmup}
+_COMMANDS = {"profile": profile, "layout": layout, "report": report, "warmup": warmup}
 
 
 class _Parser(argparse.ArgumentParser):

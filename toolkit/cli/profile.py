@@ -22,7 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--threads", type=int, metavar="N", help="default: every available core")
     parser.add_argument(
-        "--output", type=Path, metavar="FILE", help="also save the report as .json, .csv or .html"
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="also save the report as .json, .csv, .html or .pb",
     )
 
 
@@ -36,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     from tensorsmith.kernels.threads import MAX_THREADS
     from tensorsmith.profiling.config import BenchmarkConfig
     from tensorsmith.profiling.profiler import SparseProfiler
-    from tensorsmith.profiling.report import writer_for
+    from tensorsmith.profiling.report import check_suffix
     from tensorsmith.sparse.read import read
 
     whole_number(options.columns, "--columns", 1)
@@ -44,7 +47,7 @@ def run(options: argparse.Namespace) -> int:
         set_num_threads(whole_number(options.threads, "--threads", 1, MAX_THREADS))
     get_num_threads()
     if options.output is not None:
-        writer_for(options.output)
+        check_suffix(options.output)
         if not options.output.parent.is_dir():
             raise ValueError(f"{options.output}: the folder {options.output.parent} does not exist")
 

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that a terminal cannot act on them."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
@@ -53,12 +55,12 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: i
     return result
 
 
-def plain(renderable: "RenderableType") -> str:
+def plain(renderable: "RenderableType", width: int = 100) -> str:
     """What Rich would print, without colour."""
     from rich.console import Console
 
     text = io.StringIO()
-    Console(file=text, width=100, color_system=None, force_jupyter=False).print(
+    Console(file=text, width=width, color_system=None, force_jupyter=False).print(
         renderable, crop=False
     )
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

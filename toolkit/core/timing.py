@@ -3,16 +3,20 @@
 import functools
 import gc
 import math
+import platform
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import llvmlite.binding as llvm
 import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.dense.bandwidth import STEP, sum_words
+from tensorsmith.kernels.dense.peak import repeat_multiply_add
+from tensorsmith.kernels.vector import accumulator_bytes
 
 Call = Callable[[], object]
 
@@ -74,9 +78,13 @@ def memory_use(call: Call) -> MemoryUse:
     return MemoryUse(before, before + end - start, before + peak - start)
 
 
-def bandwidth() -> float:
+def processor_name() -> str:
+    return f"{platform.machine()} {llvm.get_host_cpu_name()}"
+
+
+def bandwidth(team: int | None = None) -> float:
     """Bytes a second that our threads can read from main memory, measured once for each count."""
-    return _measure_bandwidth(threads.get_num_threads())
+    return _measure_bandwidth(team or threads.get_num_threads())
 
 
 @functools.cache
@@ -87,3 +95,14 @@ def _measure_bandwidth(team: int) -> float:
     totals = np.empty(chunks, np.int64)
     samples = sample_seconds(lambda: sum_words[()](threads.job(team, chunks), words, totals))
     return words.nbytes / min(next(samples) for _ in range(5))
+
+
+@functools.cache
+def peak_flops(team: int) -> float:
+    """Operations on float64 a second that so many threads can do."""
+    # Enough independent sums to hide the latency of a multiply-add, and few enough for registers.
+    lanes, steps = accumulator_bytes() // 8, 1 << 20
+    sums = np.ones(team * lanes)
+    run = repeat_multiply_add[sums.dtype, lanes]
+    samples = sample_seconds(lambda: run(threads.job(team, team), sums, 0.0, steps, lanes))
+    return 2 * sums.size * steps / min(next(samples) for _ in range(5))

@@ -2,12 +2,10 @@
 
 import importlib.metadata
 import itertools
-import platform
 
-import llvmlite.binding as llvm
 import numpy as np
 
-from tensorsmith.core.timing import bandwidth
+from tensorsmith.core.timing import bandwidth, processor_name
 from tensorsmith.kernels import threads
 from tensorsmith.profiling.measurement import Machine, MatrixSummary
 from tensorsmith.sparse.formats.base import Storage
@@ -21,8 +19,7 @@ _BLOCK_ENTRIES = 1 << 20
 def describe_machine() -> Machine:
     packages = "tensorsmith", "numpy", "scipy", "numba"
     versions = {name: importlib.metadata.version(name) for name in packages}
-    processor = f"{platform.machine()} {llvm.get_host_cpu_name()}"
-    return Machine(processor, threads.get_num_threads(), bandwidth(), versions)
+    return Machine(processor_name(), threads.get_num_threads(), bandwidth(), versions)
 
 
 def describe_matrix(matrix: Storage, name: str | None) -> MatrixSummary:

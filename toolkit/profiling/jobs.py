@@ -15,10 +15,10 @@ import scipy.sparse
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, UnsuitableError, value_dtype
 from tensorsmith.core.timing import Call
+from tensorsmith.profiling.flops import multiply_adds
 from tensorsmith.profiling.measurement import MatrixSummary
 from tensorsmith.sparse.convert import convert, to_sparse
 from tensorsmith.sparse.formats import formats, storage_of
-from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.matmul import matmul
 from tensorsmith.sparse.tuning.operator import tune
 
@@ -112,24 +112,10 @@ def thresholding(dense: Array, threshold: float) -> Job:
     return Job("dense_to_sparse", operation, f"keep above {threshold}", "csr", prepare)
 
 
-def _multiply_adds(left: Any, right: Any) -> int:
-    a, b = storage_of(left), storage_of(right)
-    if a is None or b is None:
-        sparse, dense, inner = (a, right, 0) if b is None else (b, left, -1)
-        assert sparse is not None
-        return sparse.nnz * int(np.size(dense)) // max(1, int(np.shape(dense)[inner]))
-    first, second = (m if isinstance(m, Coo) else Coo.convert(m) for m in (a, b))
-    (inner_a, in_a), (inner_b, in_b) = (
-        np.unique(indices, return_counts=True) for indices in (first.columns, second.rows)
-    )
-    _, at_a, at_b = np.intersect1d(inner_a, inner_b, assume_unique=True, return_indices=True)
-    return int(in_a[at_a] @ in_b[at_b])
-
-
 def _product_calls(left: Any, right: Any) -> Calls:
     theirs = functools.partial(operator.matmul, _for_scipy(left), _for_scipy(right))
     ours = functools.partial(matmul, left, right)
-    return Calls(ours, theirs, (left, right), lambda: 2 * _multiply_adds(left, right))
+    return Calls(ours, theirs, (left, right), lambda: 2 * multiply_adds(left, right))
 
 
 def _product_job(
@@ -206,7 +192,7 @@ def sparse_square(matrix: Any) -> Job:
             right = convert(left.T, "csr")
         elif height > width:
             left = convert(right.T, "csr")
-        products, side = _multiply_adds(left, right), min(height, width)
+        products, side = multiply_adds(left, right), min(height, width)
         # SciPy's workspace and the result's indptr take about three words for each row.
         entry_bytes = left.dtype.itemsize + (4 if products < 2**31 else 8)
         memory.require(min(products, side**2) * entry_bytes + 24 * side, "at most, this product")

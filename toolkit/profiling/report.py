@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -20,6 +20,10 @@ from tensorsmith.profiling.measurement import (
 )
 from tensorsmith.profiling.sections import HEADERS, Section, machine_line, sections
 
+if TYPE_CHECKING:
+    from tensorsmith.profiling.trace.run import Run
+    from tensorsmith.schemas import HloProfilePrinterData, Profile
+
 
 @dataclass(repr=False)
 class Report:
@@ -35,10 +39,35 @@ class Report:
         """The format to use, by the name of each matrix whose formats were compared."""
         return {part.title: part.best_format for part in self._sections() if part.best_format}
 
+    @property
+    def printer_data(self) -> "HloProfilePrinterData":
+        """As a recorded run's: a computation for each matrix, with a median call of each record."""
+        return self._as_run().printer_data
+
+    @property
+    def counters(self) -> list[int]:
+        return self._as_run().counters
+
+    @property
+    def op_profile(self) -> "Profile":
+        return self._as_run().op_profile
+
+    def _as_run(self) -> "Run":
+        from tensorsmith.profiling.as_run import as_run
+
+        return as_run(self.machine, self.measurements)
+
     def save(self, path: PathLike) -> None:
-        """Write a `.json` (which `SparseProfiler.load_report` opens), `.csv` or `.html` file."""
+        """Write a `.json` (which `SparseProfiler.load_report` opens), `.csv` or `.html` file.
+
+        `.pb` and `.xplane.pb` give the files of a recorded run.
+        """
         target = as_path(path)
-        files.write_text(target, [writer_for(target)(self)])
+        check_suffix(target)
+        if writer := _WRITERS.get(target.suffix.lower()):
+            files.write_text(target, [writer(self)])
+        else:
+            self._as_run().save(target)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw each job's time beside SciPy's with Matplotlib, and return the axes."""
@@ -81,10 +110,9 @@ _WRITERS: dict[str, Callable[[Report], str]] = {
 }
 
 
-def writer_for(path: Path) -> Callable[[Report], str]:
-    if (writer := _WRITERS.get(path.suffix.lower())) is None:
-        raise ValueError(f"{path}: a report's suffix must be one of {', '.join(_WRITERS)}")
-    return writer
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in (suffixes := (*_WRITERS, ".pb")):
+        raise ValueError(f"{path}: a report's suffix must be one of {', '.join(suffixes)}")
 
 
 def load_report(path: PathLike) -> Report:

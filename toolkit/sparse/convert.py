@@ -3,6 +3,7 @@
 from typing import Any
 
 from tensorsmith.core.checks import Array, dense_array, value_dtype
+from tensorsmith.core.events import recorded
 from tensorsmith.sparse.formats import find_format, storage_of
 from tensorsmith.sparse.formats.base import Storage
 from tensorsmith.sparse.threshold import check_threshold, keep_above
@@ -23,6 +24,7 @@ def _in_format(source: Storage, target: type[Storage]) -> Storage:
     return source if type(source) is target else target.convert(source)
 
 
+@recorded
 def to_sparse(dense: Any, format: str = "csr", *, threshold: float = 0.0) -> Any:
     """Return a dense matrix in a sparse format, without the cells where `abs(v) <= threshold`.
 
@@ -36,6 +38,7 @@ def to_sparse(dense: Any, format: str = "csr", *, threshold: float = 0.0) -> Any
     return _in_format(keep_above(dense_matrix(dense, "dense"), threshold), target).export()
 
 
+@recorded
 def convert(a: Any, format: str) -> Any:
     """Return a sparse or dense matrix in one of `formats()`, or as an ndarray for "dense".
 

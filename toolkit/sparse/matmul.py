@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, dense_array, output_array, value_dtype
+from tensorsmith.core.events import listeners, outermost, record
 from tensorsmith.sparse.arrays import Shape
 from tensorsmith.sparse.formats import storage_of
 from tensorsmith.sparse.sparse_product import multiply_sparse
@@ -36,6 +37,8 @@ def matmul(a: Any, b: Any, *, out: Array | None = None, dtype: DTypeLike | None 
     >>> matmul(scipy.sparse.csr_array([[1, 2], [0, 3]]), [1, 10]).tolist()
     [21, 30]
     """
+    if listeners and outermost():
+        return record("matmul", matmul, a, b, out=out, dtype=dtype)
     left = None if type(a) is np.ndarray else storage_of(a)
     right = None if type(b) is np.ndarray else storage_of(b)
     requested = None if dtype is None else np.dtype(dtype)

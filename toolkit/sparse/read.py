@@ -10,6 +10,7 @@ import zlib
 from typing import Any
 
 from tensorsmith.core.checks import Array, PathLike, as_path
+from tensorsmith.core.events import recorded
 from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.matrix_market import read_matrix_market
 from tensorsmith.sparse.numpy_files import read_npy, read_npz
@@ -43,6 +44,7 @@ def _read_open(file: io.BufferedReader) -> Csr | Array:
         return read_matrix_market(text)
 
 
+@recorded
 def read(path: PathLike) -> Any:
     """Return the matrix in a file: a `csr_array`, or an ndarray if the file is dense.
 

@@ -12,6 +12,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape, axis_number
 from tensorsmith.core.copy_plan import BYTES_PER_WORK, RUNS_PER_WORK
 from tensorsmith.core.copying import copy_into, writing
+from tensorsmith.core.events import recorded
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.dense.concat import join_rows, locate
 from tensorsmith.kernels.dense.movers import RUN_LENGTHS, mover_of_runs
@@ -72,6 +73,7 @@ def _join(dest: Array, arrays: list[Array], axis: int, plan: _Join) -> None:
         copy_into(dest[(*leading, slice(start, start := start + array.shape[axis]))], array)
 
 
+@recorded
 def concat(tensors: Iterable[Any], axis: int = 0, *, out: Any = None) -> Any:
     """Join tensors of one dtype along an axis. The first gives the result its kind.
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape, whole_number, whole_numbers
 from tensorsmith.core.copying import copy_into, overwrite
+from tensorsmith.core.events import recorded
 from tensorsmith.core.indexing import ravel, view_of
 from tensorsmith.core.overlap import overlaps
 from tensorsmith.tiling.shape import extents_of
@@ -34,6 +35,7 @@ def _box(array: Array, name: str, origin: object, size: Shape) -> Array:
     return view_of(array, map(slice, corner, ends))
 
 
+@recorded
 def copy_region(
     dest: Dest, src: object, dest_origin: object, src_origin: object, size: object
 ) -> Dest:
@@ -119,6 +121,7 @@ def _start_of_run(array: Array, name: str, origin: object, count: int) -> int:
     return start
 
 
+@recorded
 def copy_data(dest: Dest, src: object, dest_origin: object, src_origin: object, count: int) -> Dest:
     """Copy `count` elements in row-major order, skipping padding, and return `dest`.
 
@@ -135,6 +138,7 @@ def copy_data(dest: Dest, src: object, dest_origin: object, src_origin: object, 
     return dest
 
 
+@recorded
 def copy_raw(dest: Dest, src: object, dest_offset: int, src_offset: int, count: int) -> Dest:
     """Copy `count` slots of storage, padding included, and return `dest`.
 

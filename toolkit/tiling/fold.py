@@ -10,6 +10,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, Shape, for_each_axis, one_of, value_dtype
 from tensorsmith.core.copy_plan import plan_copy
 from tensorsmith.core.copying import copy_of, run_copy, writing
+from tensorsmith.core.events import recorded
 from tensorsmith.core.indexing import row_major_strides
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.dense.fold import fold_bands
@@ -132,6 +133,7 @@ def _image_of(w: object, shape: object, field: object, data_format: object) -> t
     return dims, letters
 
 
+@recorded
 def fold(
     w: object,
     shape: object,

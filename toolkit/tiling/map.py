@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape, one_of, whole_number
 from tensorsmith.core.copying import copy_into, writing
+from tensorsmith.core.events import recorded
 from tensorsmith.core.indexing import unravel
 from tensorsmith.tiling.boundary import BOUNDARIES, read_box
 from tensorsmith.tiling.halos import HaloAxis, halo_axes
@@ -100,6 +101,7 @@ class _Caller:
         return tuple(free if scale is None else int(own * scale) for scale, own, free in extents)
 
 
+@recorded
 def map_tiles(
     fn: Callable[[Array], object],
     x: object,

@@ -11,6 +11,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.caching import remembered
 from tensorsmith.core.checks import Array, Shape
 from tensorsmith.core.copying import copy_into, copy_of, overwrite, writing
+from tensorsmith.core.events import recorded
 from tensorsmith.core.indexing import ravel, view_of
 from tensorsmith.tiling.copies import copy_run
 from tensorsmith.tiling.cuts import Cuts
@@ -82,6 +83,7 @@ class Tiles(TilePlan):
             raise TypeError(f"the key is {key}, expected one tile's number or place")
         self[key][...] = value
 
+    @recorded
     def untile(self, *, out: Any = None) -> Any:
         """Return a new tensor made of the tiles as they are now. In an overlap the later wins.
 
@@ -172,6 +174,7 @@ def _layout(
     return TileStore(plan._cuts, labels.alignment), labels
 
 
+@recorded
 def to_tiles(
     x: object,
     tile_shape: object,
@@ -204,6 +207,7 @@ def to_tiles(
     return tiles
 
 
+@recorded
 def to_tiles_per_batch(x: object, tile_shape: object, *, name: str | None = None) -> Tiles:
     """Copy the flat storage of `x`, padding included, in runs the size of a stored `tile_shape`.
 
@@ -233,6 +237,7 @@ def _joined(arrays: list[Array], dtype: Any) -> Array:
     return flat
 
 
+@recorded
 def flatten_tiles(tiles: Iterable[Any], out: Dest) -> Dest:
     """Write the elements of tile after tile to the start of `out`, and return `out`.
 

@@ -7,6 +7,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Shape, as_tuple, axis_numbers
 from tensorsmith.core.copy_plan import CopyPlan, plan_copy
 from tensorsmith.core.copying import overwrite, run_copy
+from tensorsmith.core.events import listeners, outermost, record
 from tensorsmith.core.indexing import row_major_strides
 from tensorsmith.tiling.shape import checked_format
 from tensorsmith.tiling.tensor import Tensor, elements_of, format_of, result_like
@@ -34,6 +35,8 @@ def transpose(x: object, axes: Any = None, *, out: Any = None) -> Any:
     >>> transpose(np.zeros((8, 32, 48, 3)), (0, 3, 1, 2)).shape
     (8, 3, 32, 48)
     """
+    if listeners and outermost():
+        return record("transpose", transpose, x, axes, out=out)
     array = elements_of(x, "x")
     if type(axes) is not tuple:
         axes = range(array.ndim)[::-1] if axes is None else as_tuple(axes, "axes")

@@ -6,6 +6,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
 from tensorsmith.core.copy_plan import plan_copy
 from tensorsmith.core.copying import copy_into, run_copy, writing
+from tensorsmith.core.events import recorded
 from tensorsmith.core.indexing import view_of
 from tensorsmith.tiling.patches import Patches, default_letters, patches_of
 from tensorsmith.tiling.shape import agreed_format
@@ -24,6 +25,7 @@ def _padded(image: Array, patches: Patches) -> Array:
     return padded
 
 
+@recorded
 def unfold(
     x: object,
     field: object,

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, dense_array, whole_number
+from tensorsmith.core.events import listeners, outermost, record, recorded
 from tensorsmith.sparse.convert import dense_matrix
 from tensorsmith.sparse.formats import REGISTRY, find_format, storage_of
 from tensorsmith.sparse.matmul import matmul, multiply_dense
@@ -58,6 +59,7 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
         """What was tried, why the winner won, and when tuning has paid for itself."""
         return self._side().report
 
+    @recorded
     def update(self, data: Any) -> None:
         """Take new values for the same pattern, in the order of the tuned matrix's `data`.
 
@@ -93,6 +95,8 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
 
     def _product(self, x: Any, transpose: bool, conjugate: bool, ndim: int | None = None) -> Any:
         """This operator, transposed and conjugated as asked, times `x`."""
+        if listeners and outermost():
+            return record("matmul", TunedOperator._product, self, x, transpose, conjugate, ndim)
         matrix = self._shared.matrix
         if type(x) is np.ndarray and x.shape == matrix.shape[1:] and x.dtype is self.dtype:
             # A solver's inner loop, where the checks below would outlast a small product.
@@ -187,6 +191,7 @@ def _options(
     return Options(name, widths, float(budget), count, bool(symmetric))
 
 
+@recorded
 def tune(
     a: Any,
     *,

@@ -1,0 +1,143 @@
+import json
+import struct
+
+import pytest
+
+import tensorsmith as ts
+from support import ROOT, SHARED, needs_shared, run_command
+from tensorsmith.schemas import (
+    HloComputationInfo,
+    HloExecutionProfileData,
+    HloInstructionInfo,
+    HloProfilePrinterData,
+    Metrics,
+    Node,
+    Profile,
+)
+
+CASES = SHARED / "cases" / "xla"
+TILED = ROOT / "tests" / "layout" / "tiled.hlo.txt"
+SAVED = ROOT / "tests" / "profiling" / "profile_version_1.pb"
+
+
+def printed(capsys, *arguments):
+    status, out, err = run_command(capsys, *arguments)
+    assert (status, err) == (0, "") and "\x1b" not in out
+    return [" ".join(line.split()) for line in out.splitlines()]
+
+
+def test_layout_of_a_shape(capsys):
+    row = "bf16[100,3]{1,0:T(8,128)} 26,624 26,024 98% {0,1} 1,448"
+    assert row in printed(capsys, "layout", "bf16[100,3]{1,0:T(8,128)}")
+    lines = printed(capsys, "layout", "(f32[5], bf16[100,3])", "--tile", "8,128")
+    assert lines[-2:] == [f"[1] {row}", "[0] f32[5]{0:T(128)} 512 492 96% {0} 492"]
+    assert "estimate" in lines[2]
+
+
+def test_layout_of_a_file(capsys):
+    lines = printed(capsys, "layout", TILED, "--top", 1)
+    assert str(TILED) in lines[0] and lines[-1] == "... and 9 more"
+    assert lines[-2].startswith("wide ") and lines[-2].endswith("modèle.py:12")
+
+
+def xla_profile(counters):
+    old = HloInstructionInfo("%old\x1b", category="copy", optimal_seconds=-1, profile_index=2)
+    old.merge(b"\x35" + struct.pack("<f", 4096))
+    infos = [
+        HloInstructionInfo("%dot", "", "dot", 3000, -1, 1e-6, 1, 2**20),
+        old,
+        HloInstructionInfo("%idle", profile_index=3),
+    ]
+    data = HloProfilePrinterData([HloComputationInfo("main", 0, infos)], 5, {"extra": 4}, "main")
+    return HloExecutionProfileData(data, counters)
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_xlas_text_profile(as_json, capsys, tmp_path):
+    message = xla_profile([10_000, 6000, 2000, 0, 7])
+    (path := tmp_path / "p").write_bytes(
+        message.to_json().encode() if as_json else message.encode()
+    )
+    lines = printed(capsys, "report", path, "--clock", 2)
+    assert lines[2:4] == ["Extra metric extra: 7", "Execution profile for main: (5 us @ f_nom)"]
+    assert lines[4].startswith(
+        "10000 cycles (100.00% 0Σ) :: 5.0 usec (1.0 optimal) :: 600.00MFLOP/s"
+    )
+    assert lines[4].endswith(":: [total] [entry]")
+    assert lines[5] == (
+        "6000 cycles ( 60.00% 60Σ) :: 3.0 usec (1.0 optimal) :: 1.00GFLOP/s :: :: "
+        "325.52GiB/s :: 174.76B/cycle :: %dot"
+    )
+    traffic = "0.00B/s :: 0.00B/cycle" if as_json else "3.81GiB/s :: 2.05B/cycle"
+    assert lines[6] == f"2000 cycles ( 20.00% 80Σ) :: 1.0 usec :: :: :: {traffic} :: %old\\x1b"
+    assert "2.000 microseconds above the optimum, by category:" in lines
+    assert "3.000 ( 75.00%) dot" in lines and not any("%idle" in line for line in lines)
+
+
+@needs_shared
+def test_profiles_of_xprof_and_jax(capsys, tmp_path):
+    text = (CASES / "handmade.op_profile.json").read_text()
+    (binary := tmp_path / "ops.pb").write_bytes(Profile.from_json(text).encode())
+    for path in CASES / "handmade.op_profile.json", binary, CASES / "handmade.xplane.pb":
+        row = next(line for line in printed(capsys, "report", path) if line.startswith("spmm"))
+        assert row.startswith("spmm matmul 1 4 us") and "8.2 kB" in row
+    lines = printed(capsys, "report", CASES / "jax_cpu.xplane.pb")
+    assert any(line.startswith("ynn_fusion jit_mlp 2 41.1 us") for line in lines)
+
+
+def test_old_op_profiles_show_their_bytes(capsys, tmp_path):
+    metrics = Metrics.decode(Metrics(raw_time=1e6).encode() + b"\x69" + struct.pack("<d", 2048))
+    (tmp_path / "old.pb").write_bytes(Profile(Node("all", children=[Node("op", metrics)])).encode())
+    leaf = {"name": "op", "metrics": {"time": 1, "rawTime": 1e6, "rawBytesAccessed": 2048}}
+    (tmp_path / "old.json").write_text(json.dumps({"byCategory": {"children": [leaf]}}), "utf-16")
+    for name in "old.pb", "old.json":
+        assert printed(capsys, "report", tmp_path / name)[-1] == "op 1 us 100.0% 2.0 kB 2.05"
+
+
+def test_our_own_files(capsys, tmp_path):
+    for suffix in ".pb", ".xplane.pb", ".json":
+        ts.load_profile(SAVED).save(path := tmp_path / f"r{suffix}")
+        assert any(line.startswith("matmul solve 3 ") for line in printed(capsys, "report", path))
+    assert any(
+        "GFLOP/s" in line
+        for line in printed(capsys, "report", SAVED.with_name("report_version_1.json"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "cause"),
+    [
+        ("report", b"", "empty"),
+        ("report", SAVED.read_bytes()[:-9], "cut short"),
+        ("report", b'{"byCategory": {', "JSON is cut short"),
+        ("report", b'{"other": 1}', "no profile"),
+        ("report", b'{"traceEvents": 3}', "traceEvents"),
+        ("report", b"<html>", "no profile"),
+        ("report", xla_profile([1, 2]).encode(), "there are 2 counters"),
+        ("report", None, "No such file"),
+        ("layout", b"module @jit_f {", "StableHLO"),
+        ("layout", None, "No such file"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_file_gets_one_line(command, content, cause, capsys, tmp_path):
+    path = tmp_path / "file"
+    if content is not None:
+        path.write_bytes(content)
+    status, out, err = run_command(capsys, command, path)
+    assert (status, out, err.count("\n")) == (1, "", 1) and str(path) in err and cause in err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["layout", "f32[2"],
+        ["layout", "f32[2]", "--tile", "0"],
+        ["layout", "f32[2]", "--tile", "8x8"],
+        ["layout", "f32[2]", "--top", "0"],
+        ["report", SAVED, "--clock", "0"],
+    ],
+)
+def test_bad_arguments_get_one_line(arguments, capsys):
+    status, out, err = run_command(capsys, *arguments)
+    assert status and not out and err.count("\n") == 1

@@ -1,0 +1,25 @@
+"""Counting the arithmetic of a product."""
+
+from typing import Any
+
+import numpy as np
+
+from tensorsmith.sparse.formats import storage_of
+from tensorsmith.sparse.formats.coo import Coo
+from tensorsmith.sparse.formats.csr import Csr
+
+
+def multiply_adds(left: Any, right: Any) -> int:
+    a, b = storage_of(left), storage_of(right)
+    if a is None or b is None:
+        sparse, dense, inner = (a, right, 0) if b is None else (b, left, -1)
+        assert sparse is not None
+        return sparse.nnz * int(np.size(dense)) // max(1, int(np.shape(dense)[inner]))
+    if isinstance(a, Csr) and isinstance(b, Csr) and b.shape[0] <= a.nnz:
+        return int(np.diff(b.indptr).take(a.indices[: a.nnz], mode="clip").sum(dtype=np.int64))
+    first, second = (m if isinstance(m, Coo) else Coo.convert(m) for m in (a, b))
+    (inner_a, in_a), (inner_b, in_b) = (
+        np.unique(indices, return_counts=True) for indices in (first.columns, second.rows)
+    )
+    _, at_a, at_b = np.intersect1d(inner_a, inner_b, assume_unique=True, return_indices=True)
+    return int(in_a[at_a] @ in_b[at_b])
