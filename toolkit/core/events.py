@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from tensorsmith.kernels.compiler import seconds_compiling
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -44,8 +46,6 @@ def record(
     An operation too short for `recorded` starts with `if listeners and outermost():`, and then
     calls itself through this.
     """
-    from tensorsmith.kernels.compiler import seconds_compiling
-
     _thread.in_operation = True
     try:
         before, start = seconds_compiling(), time.perf_counter_ns()

@@ -251,6 +251,9 @@ class Layout:
         layout = f"{_commas(self.minor_to_major)}:{self._attributes()}".removesuffix(":")
         return f"{self.element_type}[{dims}]{f'{{{layout}}}' if layout else ''}"
 
+    def __hash__(self) -> int:
+        return hash(self._text)
+
     def __str__(self) -> str:
         return self._text
 

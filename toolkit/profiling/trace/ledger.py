@@ -16,6 +16,10 @@ MAX_INSTRUCTIONS, MAX_SCOPES, MAX_SPANS, MAX_THREADS = 5000, 1000, 50_000, 256
 _ENTRY, _OTHER_SCOPES = "main", ("(other scopes)",)
 
 Path = tuple[str, ...]
+# An identifier and a name.
+Thread = tuple[int, str]
+# A start, an end, and how much between them is not to count.
+Times = tuple[int, int, int]
 
 
 class _Kind(NamedTuple):
@@ -82,7 +86,7 @@ class Ledger:
         self._scopes: dict[Path, _Scope] = {(): _Scope(0)}
         self._numbers, self._spans, self._dropped = 1, 0, 0
         # For each thread, triples of a scope's or a total's number, a start and a duration.
-        self._timelines: dict[tuple[int, str], array[int]] = {}
+        self._timelines: dict[Thread, array[int]] = {}
 
     def _new_number(self) -> int:
         self._numbers += 1
@@ -95,7 +99,7 @@ class Ledger:
             self._scopes[path] = _Scope(self._new_number())
         return self._scopes[path]
 
-    def _span(self, thread: tuple[int, str], number: int, start: int, end: int) -> None:
+    def _span(self, thread: Thread, number: int, start: int, end: int) -> None:
         if self._spans >= MAX_SPANS or (
             thread not in self._timelines and len(self._timelines) >= MAX_THREADS
         ):
@@ -104,20 +108,12 @@ class Ledger:
             self._timelines.setdefault(thread, array("q")).extend((number, start, end - start))
             self._spans += 1
 
-    def add_scope(self, path: Path, thread: tuple[int, str], start: int, end: int) -> None:
-        scope = self._scope(path)
-        scope.nanoseconds += end - start
+    def add_scope(self, path: Path, thread: Thread, times: Times) -> None:
+        scope, (start, end, deducted) = self._scope(path), times
+        scope.nanoseconds += max(1, end - start - deducted)
         self._span(thread, scope.number, start, end)
 
-    def add_call(
-        self,
-        path: Path,
-        thread: tuple[int, str],
-        function: str,
-        work: Work,
-        times: tuple[int, int, int],
-    ) -> None:
-        """`times` are the start, the end, and how much between them is not to count."""
+    def add_call(self, path: Path, thread: Thread, function: str, work: Work, times: Times) -> None:
         totals, kind = self._scope(path).totals, _Kind(function, work.operands, work.result)
         if (total := totals.get(kind)) is None:
             if self._numbers - len(self._scopes) >= MAX_INSTRUCTIONS:

@@ -20,7 +20,7 @@ from tensorsmith.tiling.tiles import Tiles
 
 # The parameters of public functions that hold data.
 _DATA = "a", "b", "x", "w", "dense", "dest", "src", "buffer", "data", "mask", "tiles", "self"
-_MOST_OPERANDS = 8
+_MOST_OPERANDS, _REMEMBERED = 8, 1024
 
 
 class Operand(NamedTuple):
@@ -32,6 +32,9 @@ class Operand(NamedTuple):
         return f"{self.layout}{f' /*{self.form}*/' if self.form else ''}"
 
 
+_dense_seen: dict[tuple[Any, ...], Operand] = {}
+
+
 class Work(NamedTuple):
     operands: tuple[Operand, ...]
     result: Operand
@@ -39,7 +42,7 @@ class Work(NamedTuple):
     nbytes: int
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=_REMEMBERED)
 def _plain(dtype: DType, shape: Shape, form: str) -> Operand:
     if math.prod(shape) * dtype.itemsize > MAX_SIZE:  # as a sparse matrix may be
         return Operand(Layout("opaque"), f"{form} {dtype.name} {shape}")
@@ -47,9 +50,6 @@ def _plain(dtype: DType, shape: Shape, form: str) -> Operand:
         return Operand(Layout(element_type, shape), form)
     as_bytes = Layout("u8", (*shape[:63], dtype.itemsize))
     return Operand(as_bytes, f"{form} {dtype.name}".lstrip())
-
-
-_dense_seen: dict[tuple[Any, ...], Operand] = {}
 
 
 def _dense(value: Any, array: Array) -> Operand:
@@ -60,7 +60,7 @@ def _dense(value: Any, array: Array) -> Operand:
             operand = Operand(Layout.of(value if labels else array))
         except (TypeError, ValueError):
             operand = _plain(array.dtype, array.shape, "" if array.flags.forc else "strided")
-        if len(_dense_seen) > 1024:
+        if len(_dense_seen) > _REMEMBERED:
             _dense_seen.clear()
         _dense_seen[key] = operand
     return operand
@@ -68,6 +68,8 @@ def _dense(value: Any, array: Array) -> Operand:
 
 def _described(value: Any) -> tuple[Operand, int]:
     """An operand or a result, and its bytes."""
+    if type(value) is np.ndarray:
+        return _dense(value, value), value.nbytes
     if isinstance(value, TunedOperator):
         plan = next(iter(value._shared.matrix.plans.values()))
         return _plain(value.dtype, value.shape, f"tuned {plan.candidate.format}"), plan.nbytes

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from tensorsmith.core import events, timing
 from tensorsmith.core.threads import get_num_threads
+from tensorsmith.kernels.compiler import seconds_compiling
 from tensorsmith.profiling.trace.ledger import Ledger, Path
 from tensorsmith.profiling.trace.operands import work_of
 from tensorsmith.profiling.trace.run import Run
@@ -22,6 +23,10 @@ _open: contextvars.ContextVar[tuple[tuple["Recorder", str], ...]] = contextvars.
 )
 
 
+def _compiling() -> int:
+    return int(1e9 * seconds_compiling())
+
+
 def _this_thread() -> tuple[int, str]:
     return threading.get_ident(), threading.current_thread().name
 
@@ -32,7 +37,9 @@ class Recorder(Run):
     def __init__(self) -> None:
         self._ledger, self._lock = Ledger(), threading.RLock()
         self._start: int | None = None
-        self._end: int | None = None
+        # The run's length, once it has ended.
+        self._elapsed: int | None = None
+        self._compiled_before = 0
         self._final: SavedProfile | None = None
         self._machine = Recording()
 
@@ -42,14 +49,17 @@ class Recorder(Run):
         self._machine = Recording(
             timing.processor_name(), get_num_threads(), start_ns=time.time_ns()
         )
-        self._start = time.perf_counter_ns()
+        self._start, self._compiled_before = time.perf_counter_ns(), _compiling()
         events.listeners.append(self._add)
         return self
 
     def __exit__(self, *_: object) -> None:
         events.listeners.remove(self._add)
         with self._lock:
-            self._end = time.perf_counter_ns()
+            self._elapsed = self._so_far()
+
+    def _so_far(self) -> int:
+        return time.perf_counter_ns() - (self._start or 0) - _compiling() + self._compiled_before
 
     def _path(self) -> Path:
         return tuple([name for recorder, name in _open.get() if recorder is self])
@@ -58,7 +68,7 @@ class Recorder(Run):
         work, origin = work_of(call), self._start or 0
         times = max(0, call.start - origin), call.end - origin, call.compiling
         with self._lock:
-            if self._end is None and call.end > origin:
+            if self._elapsed is None and call.end > origin:
                 self._ledger.add_call(self._path(), _this_thread(), call.name, work, times)
 
     @contextlib.contextmanager
@@ -71,18 +81,18 @@ class Recorder(Run):
                 f"scope {reprlib.repr(name)} needs a name of 1 to {_LONGEST_NAME} characters, "
                 f"and may be at most {_DEEPEST_SCOPE} deep"
             )
-        if (origin := self._start) is None or self._end is not None:
+        if (origin := self._start) is None or self._elapsed is not None:
             raise ValueError(f"scope {reprlib.repr(name)} is outside its `with profile()` block")
         token = _open.set((*_open.get(), (self, name)))
-        path, start = self._path(), time.perf_counter_ns()
+        path, start, compiled = self._path(), time.perf_counter_ns(), _compiling()
         try:
             yield
         finally:
-            end = time.perf_counter_ns()
+            times = start - origin, time.perf_counter_ns() - origin, _compiling() - compiled
             _open.reset(token)
             with self._lock:
-                if self._end is None:
-                    self._ledger.add_scope(path, _this_thread(), start - origin, end - origin)
+                if self._elapsed is None:
+                    self._ledger.add_scope(path, _this_thread(), times)
 
     @property
     def _saved(self) -> SavedProfile:
@@ -95,8 +105,8 @@ class Recorder(Run):
         machine.bandwidth = timing.bandwidth(machine.threads)
         machine.peak_flops = timing.peak_flops(machine.threads)
         with self._lock:
-            saved = self._ledger.saved(machine, (self._end or time.perf_counter_ns()) - self._start)
-            self._final = None if self._end is None else saved
+            saved = self._ledger.saved(machine, self._elapsed or self._so_far())
+            self._final = None if self._elapsed is None else saved
         return saved
 
 
