@@ -85,6 +85,7 @@ def test_the_report_ranks_what_takes_memory():
     "change",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: text.replace("\n", " \t\n").rstrip(),
         lambda text: text.replace("%", "").replace("\n  ", "\n\t"),
         lambda text: "// dumped\n" + text.replace("(0)\n", "(0) // first, (of one\n"),

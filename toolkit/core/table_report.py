@@ -1,5 +1,6 @@
 """A titled table with notes, shown in a terminal or a notebook."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -59,7 +60,8 @@ class TableReport:
         return Group(*parts, *[more] * bool(more))
 
     def __repr__(self) -> str:
-        return plain(self, _WIDTH).rstrip()
+        # The rule under the headers is ASCII, for files and pipes of any encoding.
+        return re.sub("(?m)^─+$", lambda rule: "-" * len(rule[0]), plain(self, _WIDTH)).rstrip()
 
     def _repr_html_(self) -> str:
         import jinja2

@@ -176,4 +176,4 @@ class _Reader:
 
 
 def read_syntax(text: str) -> Syntax:
-    return _Reader(text.removeprefix("\ufeff").replace("\r\n", "\n") + "\n").module()
+    return _Reader(re.sub("\r\n?", "\n", text.removeprefix("\ufeff")) + "\n").module()
