@@ -5,11 +5,13 @@ under Python threads. Our workers are daemon threads that stay in `job_board` wi
 """
 
 import contextlib
+import contextvars
 import ctypes
 import os
 import sys
 import threading
 import time
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +32,7 @@ _MOVE_SECONDS = 0.005
 
 _chosen: int | None = None
 _available, _available_until = 1, 0.0
+_limit = contextvars.ContextVar("thread limit", default=MAX_THREADS)
 _open_slots = 0
 _worker_ids: list[int] = []
 _avoided_core, _avoided_since = -1, 0.0
@@ -42,6 +45,20 @@ def get_num_threads() -> int:
     That is the number given to `set_num_threads`, or else `NUMBA_NUM_THREADS`, or else the number
     of cores that this process may run on.
     """
+    return min(_process_threads(), _limit.get())
+
+
+@contextlib.contextmanager
+def limited_to(count: int) -> Iterator[None]:
+    """Let this thread's operations use no more than `count` threads."""
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def _process_threads() -> int:
     global _available, _available_until
     if _chosen is not None:
         return _chosen
@@ -68,8 +85,8 @@ def team_size(work: int) -> int:
     """The number of threads that `work` units can keep busy."""
     if work < 2 * GRAIN:
         return 1
-    count = _chosen or (_available if time.monotonic() < _available_until else get_num_threads())
-    return min(count, work // GRAIN)
+    count = _chosen or (_available if time.monotonic() < _available_until else _process_threads())
+    return min(count, work // GRAIN, _limit.get())
 
 
 def job(team: int, chunks: int) -> int:

@@ -77,6 +77,7 @@ def test_every_public_operation_is_recorded_once(tmp_path):
         ("matmul", 600, 1604 + 4800, lambda: ts.matmul(np.ones((3, 100)), A)),
         ("matmul", 200, None, lambda: op @ X),
         ("matmul", 600, None, lambda: np.ones((3, 100)) @ op),
+        ("matmul", 600, None, lambda: ts.matmul(np.ones((100, 3)), np.ones((3, 100)), mask=A)),
         ("tune", -1, None, lambda: ts.tune(A, format="csr")),
         ("update", 0, None, lambda: op.update(X)),
         ("transpose", 0, 256, lambda: ts.transpose(x.astype("M8[s]"))),

@@ -3,58 +3,35 @@
 import numpy as np
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.sparse.count_product import WORKSPACE_GAP, count_product
 from tensorsmith.kernels.sparse.fill_product import fill_product
-from tensorsmith.kernels.sparse.relabel import relabel, restore_labels
+from tensorsmith.kernels.sparse.relabel import restore_labels
 from tensorsmith.kernels.sparse.validate import check_rows
 from tensorsmith.sparse.arrays import INT64, index_dtype, require_entries
 from tensorsmith.sparse.formats.base import Storage
-from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csr import Csr
-
-
-def _mostly_unused(length: int, entries: int) -> bool:
-    """Whether an array along an axis would dwarf the matrices that have that axis."""
-    return length > 16 * entries + (1 << 16)
-
-
-def _relabel(indices: Array) -> tuple[Array, Array]:
-    """Small labels for the indices, and the index that each label stands for."""
-    labels, originals = np.empty_like(indices), np.empty(len(indices), INT64)
-    table = np.zeros(2 << len(indices).bit_length(), INT64)
-    distinct = relabel[indices.dtype](indices, labels, originals, table)
-    return labels, originals[:distinct]
-
-
-def _shorten_inner_axis(a: Storage, b: Storage) -> tuple[Storage, Storage]:
-    left, right = (m if isinstance(m, Coo) else Coo.convert(m) for m in (a, b))
-    left.check()
-    right.check()
-    labels, originals = _relabel(np.concatenate((left.columns, right.rows), dtype=INT64))
-    rows, columns = left.rows.astype(INT64), right.columns.astype(INT64)
-    return (
-        Coo((a.shape[0], len(originals)), rows, labels[: left.nnz], left.data),
-        Coo((len(originals), b.shape[1]), labels[left.nnz :], columns, right.data),
-    )
+from tensorsmith.sparse.operands import (
+    mostly_unused,
+    one_index_width,
+    relabelled,
+    shorten_inner_axis,
+)
 
 
 def multiply_sparse(a: Storage, b: Storage) -> Csr:
     """a @ b, for operands of one dtype. Rows are free of duplicates, but not sorted."""
-    if not isinstance(b, Csr) and _mostly_unused(b.shape[0], a.nnz + b.nnz):
-        a, b = _shorten_inner_axis(a, b)
-    left, right = a.to_csr(), b.to_csr()
-    if left.indices.dtype != right.indices.dtype:
-        left, right = left.with_index_dtype(INT64), right.with_index_dtype(INT64)
+    if not isinstance(b, Csr) and mostly_unused(b.shape[0], a.nnz + b.nnz):
+        a, b = shorten_inner_axis(a, b)
+    left, right = one_index_width(a.to_csr(), b.to_csr())
     left.check()
     width = right.shape[1]
-    if not _mostly_unused(width, right.nnz):
+    if not mostly_unused(width, right.nnz):
         _check_right(left, right)
         return _multiply(left, right)
 
     right.check()
-    labels, originals = _relabel(right.indices)
+    labels, originals = relabelled(right.indices)
     short = _multiply(left, Csr((right.shape[0], len(originals)), right.indptr, labels, right.data))
     shape = left.shape[0], width
     indices = memory.allocate((short.nnz,), index_dtype(*shape, short.nnz))
@@ -70,7 +47,7 @@ def _estimated_products(a: Csr, b: Csr) -> int:
 def _check_right(a: Csr, b: Csr) -> None:
     """Check all of b, or only the rows that a selects where b dwarfs the product."""
     products = _estimated_products(a, b)
-    if not _mostly_unused(b.nnz + b.shape[0], products + a.nnz):
+    if not mostly_unused(b.nnz + b.shape[0], products + a.nnz):
         b.check()
     elif check_rows[b.indices.dtype](
         threads.split(products // 4), b.indptr, b.indices, b.shape[1], a.indices

@@ -22,13 +22,13 @@ _COPYING: dict[str, Callable[[Array, int], Array]] = {
     "edge": lambda at, length: np.clip(at, 0, length - 1),
     "wrap": lambda at, length: at % length,
 }
-_STATISTICS: dict[str, Callable[..., Array]] = {
+STATISTICS: dict[str, Callable[..., Array]] = {
     "maximum": np.max,
     "minimum": np.min,
     "mean": np.mean,
     "median": np.median,
 }
-BOUNDARIES = (*_COPYING, "constant", "empty", "linear_ramp", *_STATISTICS)
+BOUNDARIES = (*_COPYING, "constant", "empty", "linear_ramp", *STATISTICS)
 
 
 def _inside(span: slice, length: int) -> slice:
@@ -59,7 +59,7 @@ def _computed(x: Array, box: Sequence[slice], halos: Sequence[int], boundary: st
         ramps = ramps[halo - before :][: len(along) - after + min(after, halo)]
         along[: len(ramps)] = ramps
     else:
-        value = _STATISTICS[boundary](read(slice(0, length)), axis=axis)
+        value = STATISTICS[boundary](read(slice(0, length)), axis=axis)
         along[:before] = along[len(along) - after :] = (
             np.rint(value) if x.dtype.kind in "iu" and value.dtype.kind == "f" else value
         )
@@ -74,7 +74,7 @@ def read_box(
     if core.shape == tile.shape:
         copy_into(tile, core)
         return
-    if boundary in _STATISTICS or boundary == "linear_ramp":
+    if boundary in STATISTICS or boundary == "linear_ramp":
         copy_into(tile, _computed(x, box, halos, boundary).astype(x.dtype, copy=False))
         return
     where = [

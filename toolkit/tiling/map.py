@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import operator
 import reprlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,38 +11,55 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape, one_of, whole_number
 from tensorsmith.core.copying import copy_into, writing
 from tensorsmith.core.events import recorded
-from tensorsmith.core.indexing import unravel
+from tensorsmith.core.indexing import ravel, unravel
 from tensorsmith.tiling.boundary import BOUNDARIES, read_box
 from tensorsmith.tiling.halos import HaloAxis, halo_axes
 from tensorsmith.tiling.shape import checked_format
 from tensorsmith.tiling.stitch import MERGES, Stitcher
-from tensorsmith.tiling.tensor import elements_of, format_of, result_like, writable_elements
+from tensorsmith.tiling.tensor import Tensor, elements_of, format_of, result_like, writable_elements
 
 
 class _Tile(NamedTuple):
-    number: int
+    grid: Shape
     place: Shape
     box: list[slice]
     shape: Shape
 
     def __str__(self) -> str:
-        return f"tile {self.number} (at {self.place} in the grid)"
+        return f"tile {ravel(self.place, self.grid)} (at {self.place} in the grid)"
 
 
-def _tiles(
-    axes: Sequence[HaloAxis], full_size: bool, progress: bool
-) -> Generator[_Tile, None, None]:
-    grid = tuple(axis.tiles for axis in axes)
-    numbers: Iterable[int] = range(math.prod(grid))
+class Part(NamedTuple):
+    """A box of whole tiles whose result is wanted, and where in the tensor the source starts."""
+
+    box: Sequence[slice]
+    origin: Shape
+
+
+def _tiles(mapping: "Mapping", part: Part, progress: bool) -> Generator[_Tile, None, None]:
+    """The tiles that cover a part, with their boxes in its source."""
+    axes, firsts, counts = mapping.axes, [], []
+    for axis, span in zip(axes, part.box, strict=True):
+        reach, tile = 0 if mapping.merge == "crop" else axis.halo, axis.tile or 1
+        firsts.append(max(0, (span.start - reach) // tile))
+        counts.append(min(axis.tiles, max(1, -(-(span.stop + reach) // tile))) - firsts[-1])
+    grid, local_grid = tuple(axis.tiles for axis in axes), tuple(counts)
+    numbers: Iterable[int] = range(math.prod(counts))
     if progress:
         from rich.console import Console
         from rich.progress import track
 
         numbers = track(numbers, "Tiles", console=Console(stderr=True))
     for number in numbers:
-        place = unravel(number, grid)
-        box = [axis.span(index, full_size) for axis, index in zip(axes, place, strict=True)]
-        yield _Tile(number, place, box, tuple([span.stop - span.start for span in box]))
+        place = tuple(map(operator.add, firsts, unravel(number, local_grid)))
+        spans = [
+            axis.span(index, mapping.pad_tiles) for axis, index in zip(axes, place, strict=True)
+        ]
+        box = [
+            slice(span.start - at, span.stop - at)
+            for span, at in zip(spans, part.origin, strict=True)
+        ]
+        yield _Tile(grid, place, box, tuple([span.stop - span.start for span in box]))
 
 
 def _batches(tiles: Iterator[_Tile], size: int) -> Iterator[list[_Tile]]:
@@ -101,6 +119,80 @@ class _Caller:
         return tuple(free if scale is None else int(own * scale) for scale, own, free in extents)
 
 
+class Mapping(NamedTuple):
+    """The checked arguments of `map_tiles`, apart from its data."""
+
+    fn: Callable[[Array], object]
+    axes: list[HaloAxis]
+    boundary: str
+    merge: str
+    batch_size: int | None
+    pad_tiles: bool
+
+    @classmethod
+    def of(
+        cls, fn: Any, shape: Shape, letters: str | None, tile_shape: object, *options: Any
+    ) -> "Mapping":
+        halo, boundary, merge, axes, batch_size, pad_tiles, scale = options
+        if not callable(fn):
+            raise TypeError(f"fn is {reprlib.repr(fn)}, expected a function")
+        return cls(
+            fn,
+            halo_axes(shape, letters, tile_shape, halo, axes, scale, pad_tiles),
+            one_of(boundary, "boundary", BOUNDARIES),
+            one_of(merge, "merge", MERGES),
+            None if batch_size is None else whole_number(batch_size, "batch_size", 1),
+            bool(pad_tiles),
+        )
+
+    def _stack(self, source: Array, batch: list[_Tile]) -> Array:
+        count = (self.batch_size or 1) if self.pad_tiles else len(batch)
+        stack = memory.allocate((count, *batch[0].shape), source.dtype)
+        halos = [axis.halo for axis in self.axes]
+        for slot, tile in enumerate(batch):
+            read_box(stack[slot, ...], source, tile.box, halos, self.boundary)
+        # A model may choke on a blank tile, but not on one that it has to take anyway.
+        for slot in range(len(batch), count):
+            copy_into(stack[slot, ...], stack[0, ...])
+        return stack
+
+    def _in_result(self, part: Part, sample: Shape) -> tuple[list[slice], Shape]:
+        """A part's box in the result, and its shape. `sample` has the extents that are free."""
+        box = [
+            slice(0, extent)
+            if axis.scale is None
+            else slice(int(span.start * axis.scale), math.ceil(span.stop * axis.scale))
+            for axis, span, extent in zip(self.axes, part.box, sample, strict=True)
+        ]
+        return box, tuple(span.stop - span.start for span in box)
+
+    def run(self, x: Any, out: Any, part: Part | None = None, progress: bool = False) -> Any:
+        source, data_format = elements_of(x, "x"), format_of(x)
+        part = part or Part([slice(0, length) for length in source.shape], (0,) * source.ndim)
+        # With no tile to show what fn returns, `out` or else `x` stands in.
+        model = source if out is None else writable_elements(out, "out")
+        call, stitcher = _Caller(self.fn, self.axes, self.batch_size is not None), None
+        with contextlib.ExitStack() as stack:
+            tiles = stack.enter_context(contextlib.closing(_tiles(self, part, progress)))
+            for batch in _batches(tiles, self.batch_size or 1):
+                results = call(self._stack(source, batch), batch[0])
+                if stitcher is None:
+                    box, shape = self._in_result(part, results.shape[1:])
+                    whole, elements = result_like(
+                        x, shape, results.dtype, out, data_format=data_format
+                    )
+                    scaled = list(map(HaloAxis.in_result, self.axes, results.shape[1:]))
+                    stitcher = Stitcher(
+                        stack.enter_context(writing(elements, source)), scaled, box, self.merge
+                    )
+                for slot, tile in enumerate(batch):
+                    stitcher.add(tile.place, results[slot, ...])
+        if stitcher is None:
+            _, shape = self._in_result(part, (model if model.ndim == source.ndim else source).shape)
+            whole, _ = result_like(x, shape, model.dtype, out, data_format=data_format)
+        return whole
+
+
 @recorded
 def map_tiles(
     fn: Callable[[Array], object],
@@ -128,40 +220,7 @@ def map_tiles(
     >>> map_tiles(lambda tile: np.convolve(tile, [1, 1, 1], "same"), np.arange(7), (3,), halo=1)
     array([ 2,  3,  6,  9, 12, 15, 16])
     """
-    if not callable(fn):
-        raise TypeError(f"fn is {reprlib.repr(fn)}, expected a function")
     source, letters = elements_of(x, "x"), checked_format(format_of(x), None)
-    one_of(boundary, "boundary", BOUNDARIES)
-    one_of(merge, "merge", MERGES)
-    size = 1 if batch_size is None else whole_number(batch_size, "batch_size", 1)
-    cut = halo_axes(source.shape, letters, tile_shape, halo, axes, scale, pad_tiles)
-    halos, call = [axis.halo for axis in cut], _Caller(fn, cut, batch_size is not None)
-    # With no tile to show what fn returns, `out` or else `x` stands in.
-    model = source if out is None else writable_elements(out, "out")
-
-    def new_result(sample: Shape, dtype: Any) -> tuple[list[HaloAxis], Any, Array]:
-        scaled = list(map(HaloAxis.in_result, cut, sample))
-        shape = tuple(axis.length for axis in scaled)
-        return scaled, *result_like(x, shape, dtype, out, data_format=format_of(x))
-
-    stitcher = None
-    with contextlib.ExitStack() as stack:
-        tiles = stack.enter_context(contextlib.closing(_tiles(cut, pad_tiles, progress)))
-        for batch in _batches(tiles, size):
-            given = memory.allocate(
-                (size if pad_tiles else len(batch), *batch[0].shape), source.dtype
-            )
-            for slot, tile in enumerate(batch):
-                read_box(given[slot, ...], source, tile.box, halos, boundary)
-            # A model may choke on a blank tile, but not on one that it has to take anyway.
-            for slot in range(len(batch), len(given)):
-                copy_into(given[slot, ...], given[0, ...])
-            results = call(given, batch[0])
-            if stitcher is None:
-                scaled, whole, elements = new_result(results.shape[1:], results.dtype)
-                stitcher = Stitcher(stack.enter_context(writing(elements, source)), scaled, merge)
-            for slot, tile in enumerate(batch):
-                stitcher.add(tile.place, results[slot, ...])
-    if stitcher is None:
-        return new_result((model if model.ndim == source.ndim else source).shape, model.dtype)[1]
-    return whole
+    options = halo, boundary, merge, axes, batch_size, pad_tiles, scale
+    mapping = Mapping.of(fn, source.shape, letters, tile_shape, *options)
+    return mapping.run(x if isinstance(x, Tensor) else source, out, progress=progress)

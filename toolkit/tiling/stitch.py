@@ -35,13 +35,13 @@ def _smooth(axis: HaloAxis, index: int, at: Array) -> Array:
     return np.asarray(np.sin(np.pi / 2 * np.minimum(depth, 1)) ** 2)
 
 
-def _cells(axis: HaloAxis, index: int, merge: str) -> list[_Cell]:
+def _cells(axis: HaloAxis, part: slice, merge: str, index: int) -> list[_Cell]:
     length, tile, halo, _ = axis
     if not length:
         return []
     first = index * tile - halo
     reach = 0 if merge == "crop" else halo
-    start, end = max(0, index * tile - reach), min(length, (index + 1) * tile + reach)
+    start, end = max(part.start, index * tile - reach), min(part.stop, (index + 1) * tile + reach)
     edges = {start, end}
     for side in (-reach, reach):
         # Where a tile other than the first starts, and where the one before it ends.
@@ -58,7 +58,11 @@ def _cells(axis: HaloAxis, index: int, merge: str) -> list[_Cell]:
             weights = _smooth(axis, index, at) / sum(_smooth(axis, k, at) for k in covering)
         cells.append(
             _Cell(
-                left, slice(left - first, right - first), slice(left, right), len(covering), weights
+                left,
+                slice(left - first, right - first),
+                slice(left - part.start, right - part.start),
+                len(covering),
+                weights,
             )
         )
     return cells
@@ -71,12 +75,16 @@ class Stitcher:
     overlaps that still wait for a tile are held in memory.
     """
 
-    def __init__(self, whole: Array, axes: Sequence[HaloAxis], merge: str) -> None:
+    def __init__(
+        self, whole: Array, axes: Sequence[HaloAxis], box: Sequence[slice], merge: str
+    ) -> None:
+        """`whole` is the `box` of the result."""
         if merge != "crop" and not np.can_cast(whole.dtype, np.complex128):
             raise TypeError(f"fn returns dtype {whole.dtype}, which merge={merge!r} cannot weigh")
         self._whole = whole
         self._cells = [
-            functools.lru_cache(4096)(functools.partial(_cells, axis, merge=merge)) for axis in axes
+            functools.lru_cache(4096)(functools.partial(_cells, axis, part, merge))
+            for axis, part in zip(axes, box, strict=True)
         ]
         self._waiting: dict[Shape, tuple[Array, int]] = {}
 

@@ -93,6 +93,9 @@ def _flops(name: str, given: dict[str, Any], result: Any) -> int:
     if name == "matmul" and "self" in given:
         width = math.prod(np.shape(given["x"])[1:]) if isinstance(result, np.ndarray) else None
         return -1 if width is None else int(2 * given["self"]._shared.matrix.csr.nnz * width)
+    if name == "matmul" and given.get("mask") is not None:
+        are_dense = storage_of(given["a"]) is None and storage_of(given["b"]) is None
+        return 2 * int(given["mask"].nnz * np.shape(given["b"])[0]) if are_dense else -1
     if name == "matmul":
         return 2 * multiply_adds(given["a"], given["b"])
     return {"fold": np.size(given.get("w", ())), "map_tiles": -1, "tune": -1}.get(name, 0)

@@ -4,7 +4,7 @@ import itertools
 import numbers
 import reprlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,12 @@ from tensorsmith.core.checks import Array, dense_array, whole_number
 from tensorsmith.core.events import listeners, outermost, record, recorded
 from tensorsmith.sparse.convert import dense_matrix
 from tensorsmith.sparse.formats import REGISTRY, find_format, storage_of
+from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.matmul import matmul, multiply_dense
 from tensorsmith.sparse.threshold import keep_above
 from tensorsmith.sparse.tuning.numbering import Arrangement, arrange
 from tensorsmith.sparse.tuning.report import TuningReport
+from tensorsmith.sparse.tuning.scipy_view import scipy_view
 from tensorsmith.sparse.tuning.search import Options, clock
 from tensorsmith.sparse.tuning.structure import rounding_tolerance
 from tensorsmith.sparse.tuning.tuned import TunedMatrix
@@ -87,6 +89,15 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
         csr = self._shared.matrix.csr
         result = (csr.to_csr(transpose=True) if self._is_transposed else csr.copy()).export()
         return result.conj(copy=False) if self._is_conjugated else result
+
+    def as_scipy(self) -> Any:
+        """Return a read-only `csr_array` whose products with dense operands are tuned.
+
+        It is for code that refuses a `LinearOperator`, and does not follow a later `update`.
+        """
+        snapshot = TunedOperator(replace(self._shared), self._is_transposed, self._is_conjugated)
+        is_plain = not self._is_transposed and not self._is_conjugated
+        return scipy_view(self._shared.matrix.csr if is_plain else Csr.wrap(self.tocsr()), snapshot)
 
     def diagonal(self, k: int = 0) -> Array:
         """Return the `k`th diagonal, as a Jacobi preconditioner needs it."""
@@ -170,7 +181,7 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
         return f"<tuned operator, {self.shape[0]} x {self.shape[1]}, {self.dtype}: {side}{plan}>"
 
 
-def _options(
+def checked_options(
     format: object, columns: object, budget: Any, calls: object, symmetric: object
 ) -> Options:
     listed = (
@@ -213,7 +224,7 @@ def tune(
     >>> (op @ np.ones(3)).tolist()
     [2.0, 2.0, 2.0]
     """
-    options, start = _options(format, columns, budget, calls, symmetric), clock()
+    options, start = checked_options(format, columns, budget, calls, symmetric), clock()
     if isinstance(a, TunedOperator):
         a = a.tocsr()
     source = storage_of(a) or keep_above(dense_matrix(a, "a"), 0)

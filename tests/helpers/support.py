@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from tensorsmith.cli import main
 from tensorsmith.kernels import threads
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="../shared is not beside the checkout"
