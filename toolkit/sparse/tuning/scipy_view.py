@@ -92,7 +92,7 @@ class TunedCsc(_OnOurKernels, scipy.sparse.csc_array):  # type: ignore[misc]
 
 
 def _around(plain: Any, operator: Any) -> Any:
-    matrix = object.__new__(TunedCsr if plain.format == "csr" else TunedCsc)
+    matrix: Any = object.__new__(TunedCsr if plain.format == "csr" else TunedCsc)
     arrays = () if operator is None else tuple(getattr(plain, name) for name in _ARRAYS)
     vars(matrix).update(vars(plain), _operator=operator, _tuned_arrays=arrays)
     return matrix
