@@ -60,7 +60,7 @@ def _transpose(library: str, dtype: str, elements: int, shape: Shape, axes: Shap
 
 def _numpy_windows(x: np.ndarray, letters: str, field: int, stride: int, pad: int) -> np.ndarray:
     spatial = letters.index("H"), letters.index("W")
-    x = np.pad(x, dict.fromkeys(spatial, pad)) if pad else x
+    x = np.pad(x, [(pad * (letter in "HW"),) * 2 for letter in letters]) if pad else x
     windows = sliding_window_view(x, (field, field), spatial)
     if letters == "NCHW":
         matrix = windows[:, :, ::stride, ::stride].transpose(0, 1, 4, 5, 2, 3).copy()

@@ -154,7 +154,7 @@ def cluster(_: Path) -> None:
         LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as local,
         Client(local) as client,
     ):
-        for size, per_row in (100, 5), (10_000, 500), (100_000, 500), (500_000, 100):
+        for size, per_row in (100, 5), (500_000, 1), (10_000, 500), (100_000, 500), (500_000, 100):
             with tempfile.TemporaryDirectory() as folder:
                 paths = [
                     _block_file(Path(folder) / f"{k}.npz", size // 2, size, per_row)

@@ -1,4 +1,4 @@
-"""Threaded sparse kernels for NumPy and SciPy, and a profiler that finds the fastest format."""
+"""Fast sparse products, transposes, tiles and broadcasts for NumPy and SciPy, with a profiler."""
 
 import importlib
 from typing import TYPE_CHECKING

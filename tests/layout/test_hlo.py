@@ -1,4 +1,5 @@
 import io
+import pickle
 import re
 from pathlib import Path
 
@@ -108,6 +109,12 @@ def test_callees_come_first_however_deep():
         f"c{n}" for n in range(3000, -1, -1)
     ]
     assert [row[0] for row in module.report().rows] == ["one"]
+
+
+def test_a_long_chain_of_instructions_pickles():
+    chain = "".join(f" v{k + 1} = f32[] negate(v{k})\n" for k in range(2000))
+    module = read(f"f {{\n v0 = f32[] parameter(0)\n{chain}}}")
+    assert pickle.loads(pickle.dumps(module)).printer_data == module.printer_data
 
 
 def test_a_large_loop_state_is_not_spelled_out_for_each_use():

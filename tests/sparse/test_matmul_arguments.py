@@ -96,7 +96,7 @@ def test_out_may_overlap_an_operand(name):
         (A, X, {"out": np.ones(3, np.float32)}, TypeError, "float32"),
         (A, X, {"out": [0, 0, 0]}, TypeError, "list"),
         (A, X, {"out": np.broadcast_to(0.0, 3)}, ValueError, "read-only"),
-        (A, A, {"out": DENSE}, TypeError, "two sparse"),
+        (A, A, {"out": DENSE}, TypeError, "sparse result"),
         (sp.coo_array((2**50, 3)), X, {}, ValueError, "memory"),
         (sp.coo_array((2**50, 3)), A, {}, ValueError, "memory"),
         (A, np.broadcast_to(1.0, (3, 2**50)), {}, ValueError, "memory"),

@@ -1,6 +1,7 @@
 """Telling the recorder about public operations. While nothing records, that costs one test."""
 
 import functools
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -31,6 +32,9 @@ class _Thread(threading.local):
 
 listeners: list[Callable[[Call], None]] = []
 _thread = _Thread()
+# A child would record for nobody, and may have inherited a listener's lock held.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=listeners.clear)
 
 
 def outermost() -> bool:

@@ -1,5 +1,6 @@
 """The blocks of a matrix on a cluster's workers, kept there through the loss of any worker."""
 
+import contextlib
 import itertools
 import threading
 import time
@@ -139,35 +140,37 @@ class Placement:
         """The matrix or its transpose times `x`, which has the result's dtype."""
         return self._despite_losses(lambda groups: self._multiply(groups, x, transpose))
 
+    def _submit(self, address: str, numbers: list[int], part: Array, transpose: bool) -> Any:
+        blocks = [self._futures[number] for number in numbers]
+        extents = [self.extents[number] for number in numbers]
+        with contextlib.ExitStack() as releases:
+            given: Any = part
+            if part.nbytes > _INLINE_BYTES:
+                given = send(self._client, part, address)
+                releases.callback(given.release)
+            arguments = blocks, extents, given, transpose, self._addresses
+            where = {"workers": [address], "allow_other_workers": True}
+            return self._client.submit(multiply, *arguments, pure=False, **where)
+
     def _multiply(self, groups: dict[str, list[int]], x: Array, transpose: bool) -> Array:
         y = memory.allocate((self.shape[transpose], *x.shape[1:]), x.dtype, zeroed=transpose)
-        tasks, places = [], []
-        for address, numbers in groups.items():
-            extents = [self.extents[number] for number in numbers]
-            rows = [slice(self._tops[number], self._tops[number + 1]) for number in numbers]
-            columns = [slice(min(e.left for e in extents), max(e.right for e in extents))]
-            pieces = [x[place] for place in (rows if transpose else columns)]
-            part = np.ascontiguousarray(pieces[0]) if len(pieces) == 1 else np.concatenate(pieces)
-            given = send(self._client, part, address) if part.nbytes > _INLINE_BYTES else part
-            arguments = (
-                [self._futures[number] for number in numbers],
-                extents,
-                given,
-                transpose,
-                self._addresses,
-            )
-            tasks.append(
-                self._client.submit(
-                    multiply, *arguments, pure=False, workers=[address], allow_other_workers=True
-                )
-            )
-            places.append(columns if transpose else rows)
-        # One worker's answer at a time, so that the client never holds them all.
-        for own in places:
-            (parts,) = self._gather([tasks.pop(0)])
-            for place, part in zip(own, parts, strict=True):
-                if transpose:
-                    y[place] += part
-                else:
-                    copy_into(y[place], part)
+        # The traceback of a loss would otherwise keep the vectors on the workers.
+        with contextlib.ExitStack() as releases:
+            tasks = []
+            for address, numbers in groups.items():
+                extents = [self.extents[number] for number in numbers]
+                rows = [slice(self._tops[number], self._tops[number + 1]) for number in numbers]
+                columns = [slice(min(e.left for e in extents), max(e.right for e in extents))]
+                first, *more = (x[place] for place in (rows if transpose else columns))
+                part = np.concatenate([first, *more]) if more else np.ascontiguousarray(first)
+                task = self._submit(address, numbers, part, transpose)
+                releases.callback(task.release)
+                tasks.append((task, columns if transpose else rows))
+            # One worker's answer at a time, so that the client never holds them all.
+            for task, places in tasks:
+                for place, part in zip(places, *self._gather([task]), strict=True):
+                    if transpose:
+                        y[place] += part
+                    else:
+                        copy_into(y[place], part)
         return y

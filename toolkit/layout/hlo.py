@@ -58,8 +58,9 @@ def _is_alias(opcode: str) -> bool:
 
 def _info(instruction: Instruction, cost: Cost, index: int) -> HloInstructionInfo:
     # A loop's state is the operand of many instructions, and spelled out each time would be vast.
-    shapes = (each.shape for each in instruction.operands)
-    operands = ", ".join("(...)" if shape.elements else str(shape) for shape in shapes)
+    operands = ", ".join(
+        "(...)" if shape.elements else str(shape) for shape in instruction.operands
+    )
     flops, transcendentals, nbytes = (-1 if figure is None else figure for figure in cost)
     return HloInstructionInfo(
         long_name=instruction.text,

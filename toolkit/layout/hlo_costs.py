@@ -81,7 +81,7 @@ def category(instruction: Instruction) -> str:
 
 
 def _bytes(instruction: Instruction) -> int | None:
-    own, operands = instruction.shape.nbytes, [each.shape.nbytes for each in instruction.operands]
+    own, operands = instruction.shape.nbytes, [each.nbytes for each in instruction.operands]
     if instruction.opcode in _PARTIAL_READS:
         return _total([own, own, *operands[1:]])
     if instruction.opcode == "dynamic-update-slice":
@@ -96,7 +96,7 @@ def _numbers(text: str) -> list[int]:
 def _applications(instruction: Instruction) -> int | None:
     """How many multiply-adds, or calls of its computation, an instruction makes."""
     opcode, attributes = instruction.opcode, instruction.attributes
-    shapes, size = [each.shape for each in instruction.operands], instruction.shape.leaves[0].size
+    shapes, size = instruction.operands, instruction.shape.leaves[0].size
     if opcode == "dot":
         contracted = _numbers(attributes.get("lhs_contracting_dims", ""))
         return _known(size, *(shapes[0].dims[axis] for axis in contracted))

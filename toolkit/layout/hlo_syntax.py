@@ -35,12 +35,9 @@ class Instruction(NamedTuple):
     name: str
     shape: Layout
     opcode: str
-    operands: list["Instruction"]
+    operands: list[Layout]
     attributes: dict[str, str]
     text: str
-
-    def __repr__(self) -> str:
-        return self.text
 
 
 class Syntax(NamedTuple):
@@ -133,7 +130,7 @@ class _Reader:
             for field in self._fields(")"):
                 if not (name := _OPERAND.fullmatch(field)) or name[1] not in earlier:
                     raise self._error(f"operand {abridged(field)} is not defined above")
-                operands.append(earlier[name[1]])
+                operands.append(earlier[name[1]].shape)
         pairs = (field.partition("=") for field in self._fields("\n"))
         attributes = {key.rstrip(): value.lstrip() for key, _, value in pairs}
         line = self._text[head.start("line") : self._at].rstrip()

@@ -49,7 +49,8 @@ def _computed(x: Array, box: Sequence[slice], halos: Sequence[int], boundary: st
         return _computed(x, [*box[:axis], part, *box[axis + 1 :]], halos, boundary)
 
     def padded(array: Array, *widths: int, mode: str = "constant") -> Array:
-        return np.asarray(np.pad(array, {axis: widths}, mode))  # type: ignore[call-overload]
+        pads = [widths if other == axis else (0, 0) for other in range(array.ndim)]
+        return np.asarray(np.pad(array, pads, mode))  # type: ignore[call-overload]
 
     result = padded(read(inside), before, after)
     along = np.moveaxis(result, axis, 0)
@@ -60,9 +61,9 @@ def _computed(x: Array, box: Sequence[slice], halos: Sequence[int], boundary: st
         along[: len(ramps)] = ramps
     else:
         value = STATISTICS[boundary](read(slice(0, length)), axis=axis)
-        along[:before] = along[len(along) - after :] = (
-            np.rint(value) if x.dtype.kind in "iu" and value.dtype.kind == "f" else value
-        )
+        if x.dtype.kind in "iu" and value.dtype.kind == "f":
+            value = np.rint(value)
+        along[:before] = along[len(along) - after :] = value
     return result
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape, axis_number
 from tensorsmith.core.copy_plan import BYTES_PER_WORK, RUNS_PER_WORK
 from tensorsmith.core.copying import copy_into, writing
@@ -25,7 +24,6 @@ _MOVER_BY_LENGTH = np.array([mover_of_runs(length) for length in range(RUN_LENGT
 
 
 class _Join(NamedTuple):
-    shape: Shape
     # The inputs that are not empty, and for each the byte of a result row where it starts.
     filled: list[int]
     starts: Array
@@ -36,7 +34,7 @@ class _Join(NamedTuple):
 
 
 @functools.lru_cache(maxsize=32)
-def _plan(shapes: tuple[Shape, ...], axis: int, itemsize: int) -> _Join:
+def _joined_shape(shapes: tuple[Shape, ...], axis: int) -> Shape:
     first = shapes[0]
     before, after = first[:axis], first[axis + 1 :]
     for shape in dict.fromkeys(shapes):
@@ -45,24 +43,29 @@ def _plan(shapes: tuple[Shape, ...], axis: int, itemsize: int) -> _Join:
                 f"tensor {shapes.index(shape)} has shape {shape} and tensor 0 has shape {first}, "
                 f"which may differ only on axis {axis}"
             )
+    return (*before, sum(shape[axis] for shape in shapes), *after)
+
+
+@functools.lru_cache(maxsize=32)
+def _plan(shapes: tuple[Shape, ...], axis: int, itemsize: int) -> _Join:
+    before, after = shapes[0][:axis], shapes[0][axis + 1 :]
     extents = [shape[axis] for shape in shapes]
     filled = [number for number, extent in enumerate(extents) if extent]
     rows, unit = math.prod(before), math.prod(after) * itemsize
     total = sum(extents) * unit
-    memory.require(rows * total, f"joining {len(shapes)} tensors")
     starts = np.cumsum([0, *filter(None, extents)]) * unit
-    tall = max(1, min(rows, max(_BLOCK_BYTES, _PIECE * len(filled)) // max(total, 1)))
+    tall = max(1, min(rows, max(_BLOCK_BYTES, _PIECE * len(filled)) // total))
     wide = max(_PIECE, 4 * _BLOCK_BYTES // tall)
-    first_inputs = np.searchsorted(starts, np.arange(0, total * (rows > 0), wide), "right") - 1
+    first_inputs = np.searchsorted(starts, np.arange(0, total, wide), "right") - 1
     work = max(rows * total // BYTES_PER_WORK, rows * len(filled) // RUNS_PER_WORK)
-    return _Join((*before, sum(extents), *after), filled, starts, first_inputs, tall, wide, work)
+    return _Join(filled, starts, first_inputs, tall, wide, work)
 
 
-def _join(dest: Array, arrays: list[Array], axis: int, plan: _Join) -> None:
+def _join(dest: Array, arrays: list[Array], axis: int, shapes: tuple[Shape, ...]) -> None:
     if not dest.nbytes:
         return
     if dest.flags.c_contiguous and all([array.flags.c_contiguous for array in arrays]):
-        find = locate[()]
+        plan, find = _plan(shapes, axis, dest.itemsize), locate[()]
         addresses = np.array([find(arrays[number]) for number in plan.filled])
         tables = addresses, plan.starts, plan.first_inputs, _MOVER_BY_LENGTH
         if join_rows[()](threads.split(plan.work), dest, *tables, plan.tall, plan.wide):
@@ -96,17 +99,17 @@ def concat(tensors: Iterable[Any], axis: int = 0, *, out: Any = None) -> Any:
         if array.dtype is not dtype and array.dtype != dtype:
             raise TypeError(f"tensor {number} has dtype {array.dtype}, but tensor 0 has {dtype}")
     axis = axis_number(axis, arrays[0].ndim)
-    plan = _plan(tuple([array.shape for array in arrays]), axis, dtype.itemsize)
+    shapes = tuple([array.shape for array in arrays])
 
     model, name = tensors[0], None
     if isinstance(model, Tensor):
         name = "-".join(each.name for each in tensors if isinstance(each, Tensor))
     result, dest = result_like(
-        model, plan.shape, dtype, out, data_format=format_of(model), name=name
+        model, _joined_shape(shapes, axis), dtype, out, data_format=format_of(model), name=name
     )
     if out is None:
-        _join(dest, arrays, axis, plan)
+        _join(dest, arrays, axis, shapes)
     else:
         with writing(dest, *arrays) as buffer:
-            _join(buffer, arrays, axis, plan)
+            _join(buffer, arrays, axis, shapes)
     return result

@@ -54,7 +54,8 @@ class Recorder(Run):
         return self
 
     def __exit__(self, *_: object) -> None:
-        events.listeners.remove(self._add)
+        with contextlib.suppress(ValueError):  # in a forked child it is gone already
+            events.listeners.remove(self._add)
         with self._lock:
             self._elapsed = self._so_far()
 
