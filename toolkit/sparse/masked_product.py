@@ -98,10 +98,9 @@ def _cast(dense: Array, dtype: DType) -> Array:
 
 def multiply_masked(a: Storage | Array, b: Storage | Array, mask: Storage, dtype: DType) -> Csr:
     """Sorted rows, with one entry for each position that the mask stores."""
-    rows = mask.to_csr()
-    pattern = rows.sorted_and_summed()
+    pattern = mask.to_csr().sorted_and_summed()
     # The result must not share the user's arrays.
-    indptr, indices = (copy_of(array) for array in pattern.arrays()[:2])
+    indptr, indices = pattern.indptr.copy(), pattern.indices.copy()
     result = Csr(mask.shape, indptr, indices, memory.allocate(indices.shape, dtype), canonical=True)
     if not result.nnz:
         for operand in (a, b):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tensorsmith.core.checks import Array, Shape, axis_number
+from tensorsmith.core.copy_blocks import PIECE
 from tensorsmith.core.copy_plan import BYTES_PER_WORK, RUNS_PER_WORK
 from tensorsmith.core.copying import copy_into, writing
 from tensorsmith.core.events import recorded
@@ -18,8 +19,6 @@ from tensorsmith.kernels.dense.movers import RUN_LENGTHS, mover_of_runs
 from tensorsmith.tiling.tensor import Tensor, elements_of, format_of, result_like
 
 _BLOCK_BYTES = 16384
-# The least that a block should read of each input.
-_PIECE = 512
 _MOVER_BY_LENGTH = np.array([mover_of_runs(length) for length in range(RUN_LENGTHS[-1] + 1)])
 
 
@@ -54,8 +53,8 @@ def _plan(shapes: tuple[Shape, ...], axis: int, itemsize: int) -> _Join:
     rows, unit = math.prod(before), math.prod(after) * itemsize
     total = sum(extents) * unit
     starts = np.cumsum([0, *filter(None, extents)]) * unit
-    tall = max(1, min(rows, max(_BLOCK_BYTES, _PIECE * len(filled)) // total))
-    wide = max(_PIECE, 4 * _BLOCK_BYTES // tall)
+    tall = max(1, min(rows, max(_BLOCK_BYTES, PIECE * len(filled)) // total))
+    wide = max(PIECE, 4 * _BLOCK_BYTES // tall)
     first_inputs = np.searchsorted(starts, np.arange(0, total, wide), "right") - 1
     work = max(rows * total // BYTES_PER_WORK, rows * len(filled) // RUNS_PER_WORK)
     return _Join(filled, starts, first_inputs, tall, wide, work)

@@ -7,6 +7,8 @@ from typing import Any
 from tensorsmith.core import files
 from tensorsmith.core.checks import PathLike, as_path
 from tensorsmith.core.table_report import TableReport
+from tensorsmith.profiling.measurement import Machine
+from tensorsmith.profiling.sections import machine_line
 from tensorsmith.profiling.trace.op_tree import op_profile_of
 from tensorsmith.profiling.trace.ops import op_table, recorded_ops
 from tensorsmith.profiling.trace.page import html_page
@@ -18,12 +20,9 @@ from tensorsmith.schemas.generated import SavedProfile
 def _notes(saved: SavedProfile) -> list[str]:
     machine = saved.recording
     assert machine is not None
-    threads = f"{machine.threads} thread{'s' * (machine.threads != 1)}"
     peak = f", {machine.peak_flops / 1e9:.0f} GFLOP/s in float64" if machine.peak_flops else ""
-    line = (
-        f"{machine.processor}, {threads}, memory read at {machine.bandwidth / 1e9:.1f} GB/s{peak}"
-    )
-    return [line, *dropped_note(machine)]
+    line = machine_line(Machine(machine.processor, machine.threads, machine.bandwidth, {}))
+    return [line + peak, *dropped_note(machine)]
 
 
 # The longer suffix comes first.
