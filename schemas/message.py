@@ -16,12 +16,8 @@ _SHOWN_ITEMS, _SHOWN_LEVELS, _SHOWN_CHARACTERS = 8, 5, 200
 
 def _shown(value: Any, levels: int) -> str:
     if isinstance(value, Message):
-        fields = runtime.schema(value._schema_name).fields.values()
-        parts = [
-            f"{field.name}={_shown(item, levels - 1)}"
-            for field in (fields if levels else ())
-            if _is_set(item := getattr(value, field.name), field)
-        ]
+        fields = set_fields(value) if levels else []
+        parts = [f"{name}={_shown(item, levels - 1)}" for name, item in fields]
         parts += [f"<{len(value._unknown_fields)} unknown bytes>"] * bool(value._unknown_fields)
         return f"{type(value).__name__}({', '.join(parts) if levels else '...'})"
     if isinstance(value, list | dict):
@@ -38,7 +34,16 @@ def _shown(value: Any, levels: int) -> str:
 
 def _is_set(value: Any, field: runtime.Field) -> bool:
     default = field.container() if field.container else field.default
-    return type(value) is not type(default) or value != default
+    if type(value) is not type(default):
+        return True
+    # -0.0 equals the default, but is encoded.
+    return repr(value) != repr(default) if type(value) is float else bool(value != default)
+
+
+def set_fields(message: "Message") -> list[tuple[str, Any]]:
+    """The names and values of the fields that are not at their defaults."""
+    fields = runtime.schema(message._schema_name).fields.values()
+    return [(f.name, value) for f in fields if _is_set(value := getattr(message, f.name), f)]
 
 
 class Message(betterproto2.Message):
@@ -148,7 +153,9 @@ class Message(betterproto2.Message):
             raise TypeError(f"text is {reprlib.repr(text)}, expected JSON as str or bytes")
         parsed = runtime.schema(cls._schema_name).google()
         try:
-            if not isinstance(content := json.loads(text), dict):
+            if not isinstance(
+                content := json.loads(text, object_hook=runtime.in_float_range), dict
+            ):
                 raise ValueError(f"found {reprlib.repr(content)}, expected an object")
             json_format.ParseDict(
                 content, parsed, ignore_unknown_fields, max_recursion_depth=runtime.MAX_DEPTH + 1

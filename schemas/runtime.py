@@ -18,6 +18,7 @@ from tensorsmith.schemas.errors import DecodeError, EncodeError
 
 # Levels below the root, as in Google's parser.
 MAX_DEPTH = 100
+_LARGEST_FLOAT = 2.0**128 - 2.0**104
 # The least magnitude that rounds to infinity in 32 bits.
 _FLOAT_OVERFLOW = 2.0**128 - 2.0**103
 
@@ -81,6 +82,20 @@ def schema(name: str) -> Schema:
     defaults = {field.name: field.default for field in fields.values()} | {"_unknown_fields": b""}
     containers = tuple((f.name, f.container) for f in fields.values() if f.container)
     return Schema(message_factory.GetMessageClass(descriptor), fields, defaults, containers)
+
+
+@functools.cache
+def _float32_keys() -> frozenset[str]:
+    fields = (field for message in _descriptors().values() for field in message.fields)
+    return frozenset(key for f in fields if f.type == f.TYPE_FLOAT for key in (f.name, f.json_name))
+
+
+def in_float_range(content: dict[str, Any]) -> dict[str, Any]:
+    """Google's JSON writer rounds the largest 32-bit float up, and its reader refuses that."""
+    for key in _float32_keys().intersection(content):
+        if type(value := content[key]) is float and _LARGEST_FLOAT < abs(value) < _FLOAT_OVERFLOW:
+            content[key] = math.copysign(_LARGEST_FLOAT, value)
+    return content
 
 
 def _converted(parsed: Any, name: str, keep_unknown: bool) -> Any:

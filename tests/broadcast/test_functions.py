@@ -12,22 +12,25 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 
 import tensorsmith as ts
 from support import ANY_DTYPES, assert_same, assert_same_bytes, forced_threads, strided_views, teams
+from tensorsmith.testing import broadcasts
 
 shapes = st.lists(st.sampled_from([0, 1, 1, 1, 2, 3]), max_size=4).map(tuple)
+
+
+@st.composite
+def large_shapes(draw):
+    shape = draw(st.lists(st.integers(1, 7) | st.sampled_from([17, 40, 311, 1009]), max_size=7))
+    while math.prod(shape) > 40_000:
+        shape.pop(0)
+    return shape
 
 
 @pytest.mark.kernels
 @settings(max_examples=5 * settings().max_examples)
 @given(st.data(), st.sampled_from(ANY_DTYPES[:4] + ANY_DTYPES), teams, st.booleans())
 def test_broadcast_to_agrees_with_numpy(data, dtype, team, into_view):
-    target = data.draw(
-        st.lists(st.integers(1, 7) | st.sampled_from([17, 40, 311, 1009]), max_size=7)
-    )
-    while math.prod(target) > 40_000:
-        target.pop(0)
-    x, _ = data.draw(
-        strided_views([data.draw(st.sampled_from([size, 1])) for size in target], dtype)
-    )
+    model, target, _ = data.draw(broadcasts(large_shapes()))
+    x, _ = data.draw(strided_views(model.shape, dtype))
     out = data.draw(strided_views(target, dtype, repeats=False))[0] if into_view else None
     with forced_threads(team):
         y = ts.broadcast_to(x, target, out=out)

@@ -15,6 +15,7 @@ from hypothesis.extra.numpy import array_shapes
 import tensorsmith as ts
 from support import assert_same, assert_same_bytes, unchanged
 from tensorsmith import AxisOp, Fact, MultiBroadcastTo
+from tensorsmith.testing import broadcasts
 
 SIZES = [0, 1, 1, 2, 3, "N", "M", "N+1", "2*M", "N*M", "(N+M)//2"]
 shapes = st.lists(st.sampled_from(SIZES), max_size=4).map(tuple)
@@ -43,11 +44,12 @@ class Case:
 @st.composite
 def cases(draw, least_rank=0):
     """An op, and the shape of an input that it accepts under the values, if not under all."""
-    target, values = draw(shapes.filter(lambda shape: len(shape) >= least_rank)), draw(bindings)
+    sizes = st.lists(st.integers(0, 4), min_size=least_rank, max_size=4)
+    x, target, values = draw(broadcasts(sizes, symbolic=True))
     source = []
-    for size in target[draw(st.just(0) | st.integers(0, len(target))) :]:
-        fitting = [each for each in SIZES if bound([each], values) in [(1,), bound([size], values)]]
-        source.append(draw(st.sampled_from([size, 1]) | st.sampled_from(fitting)))
+    for size, wanted in zip(x.shape, target[len(target) - x.ndim :], strict=True):
+        fitting = [each for each in (wanted, size, *SIZES) if bound([each], values) == (size,)]
+        source.append(draw(st.sampled_from(fitting[:1]) | st.sampled_from(fitting)))
     return Case(MultiBroadcastTo(target), tuple(source), values)
 
 

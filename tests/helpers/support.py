@@ -1,4 +1,4 @@
-"""Strategies and oracles that the tests share."""
+"""Oracles and helpers that the tests share."""
 
 import contextlib
 import json
@@ -18,6 +18,9 @@ from hypothesis import strategies as st
 
 from tensorsmith.cli import main
 from tensorsmith.kernels import threads
+from tensorsmith.testing import sparse_arrays
+from tensorsmith.testing.assembly import in_format
+from tensorsmith.testing.entries import Entries
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
@@ -75,48 +78,48 @@ def _disguise(array, how):
     return array
 
 
-layouts = st.sampled_from(["plain", "fortran", "read-only", "strided", "reversed"])
+disguises = st.sampled_from(["plain", "fortran", "read-only", "strided", "reversed"])
 
 
 @st.composite
 def dense_arrays(draw, shape, dtype):
-    return _disguise(values(draw(generators), shape, dtype), draw(layouts))
+    return _disguise(values(draw(generators), shape, dtype), draw(disguises))
 
 
-def build(name, shape, rows, columns, data, index="int32", how="plain"):
+def build(name, shape, rows, columns, data, index="int32"):
     """A SciPy matrix with exactly these entries, duplicates and order included."""
-    matrix = getattr(sp, f"{name}_array")(shape, dtype=data.dtype)
-    if name == "coo":
-        matrix.coords = tuple(_disguise(axis.astype(index), how) for axis in (rows, columns))
-        matrix.data, matrix.has_canonical_format = _disguise(data, how), False
-        return matrix
-    major, minor, size = (rows, columns, shape[0]) if name == "csr" else (columns, rows, shape[1])
-    order = np.argsort(major, kind="stable")
-    indptr = np.searchsorted(major[order], np.arange(size + 1))
-    matrix.indptr, matrix.indices = (
-        _disguise(a.astype(index), how) for a in (indptr, minor[order])
-    )
-    matrix.data = _disguise(data[order], how)
-    return matrix
+    return in_format(Entries(rows, columns, data), tuple(shape), name, np.dtype(index), False)
+
+
+def _exact_elements(dtype):
+    """As `values`."""
+    small = st.integers(-4, 4)
+    return {"f": small, "c": st.builds(complex, small, small)}.get(np.dtype(dtype).kind, {})
 
 
 @st.composite
-def sparse_arrays(draw, shape=None, dtype="float64", index="int32", formats=SCIPY_CORE):
-    """Matrices with duplicates, stored zeros, unsorted and repeated rows, and odd array layouts."""
-    height, width = shape or (draw(sizes), draw(sizes))
-    rng = draw(generators)
-    count = draw(st.integers(0, 12) | st.integers(0, 400)) if height and width else 0
-    rows, columns = (rng.integers(max(size, 1), size=count) for size in (height, width))
-    style = draw(st.sampled_from(["scattered", "canonical", "twin rows", "crowded"]))
-    if style == "canonical":
-        rows, columns = np.unique([rows, columns], axis=1)
-    elif style == "twin rows":
-        rows = np.minimum(np.concatenate([rows // 3 * 3 + step for step in range(3)]), height - 1)
-        columns = np.tile(columns, 3)
-    elif style == "crowded":
-        rows[: count * 3 // 4] = height // 2
-    data, name = values(rng, len(rows), dtype), draw(st.sampled_from(formats))
-    return build(name, (height, width), rows, columns, data, index, draw(layouts))
+def exact_arrays(draw, shape=None, dtype="float64", index="int32", formats=SCIPY_CORE, **options):
+    """`sparse_arrays` whose products are exact, in arrays that may be strided or read-only."""
+    elements = _exact_elements(dtype)
+    a = draw(
+        sparse_arrays(
+            shape, dtype, formats=formats, elements=elements, index_dtype=index, **options
+        )
+    )
+    how = draw(disguises)
+    a.data = _disguise(a.data, how)
+    if a.format == "coo":
+        a.coords = tuple(_disguise(axis, how) for axis in a.coords)
+    else:
+        a.indptr, a.indices = _disguise(a.indptr, how), _disguise(a.indices, how)
+    return a
+
+
+def arrays_for_format(name, dtype="float64", index="int32"):
+    """With sides long enough for whole vectors of rows, and that blocks divide."""
+    long = st.sampled_from([12, 36, 66, 90])
+    shapes = st.tuples(sizes | long, sizes) | long.map(lambda side: (side, side))
+    return exact_arrays(shapes, dtype, index, structure=name if name == "symmetric" else None)
 
 
 def entries(matrix):
@@ -201,32 +204,6 @@ def output_of(process):
 
 def run_python(code, *arguments, **environment):
     return output_of(start_python(code, *arguments, **environment))
-
-
-@st.composite
-def structured_arrays(draw, dtype="float64", index="int32", symmetric=False):
-    """As `sparse_arrays`, or with bands or blocks and a few entries missing or astray."""
-    height = draw(sizes | st.sampled_from([66, 90]))
-    shape = height, height if symmetric or draw(st.booleans()) else draw(sizes)
-    a = draw(sparse_arrays(shape, dtype, index))
-    style, rng = draw(st.sampled_from(["none", "band", "blocks"])), draw(generators)
-    rows, columns, data = entries(a)
-    if style != "none":
-        down, across = np.indices(shape)
-        if style == "band":
-            inside = np.isin(across - down, rng.integers(-9, 10, 4))
-        else:
-            inside = (rng.random((31, 31)) < 0.3)[down // 3, across // 3]
-        inside &= rng.random(shape) >= draw(st.sampled_from([0, 0.05]))
-        astray = draw(st.sampled_from([0, 3]))
-        rows, columns = (
-            np.append(down[inside], rows[:astray]),
-            np.append(across[inside], columns[:astray]),
-        )
-        data = values(rng, len(rows), dtype)
-    if symmetric:
-        rows, columns, data = np.append(rows, columns), np.append(columns, rows), np.tile(data, 2)
-    return build(a.format, shape, rows, columns, data, index)
 
 
 def with_inf_and_nan(rng, x):

@@ -14,6 +14,9 @@ from support import assert_same_bytes, forced_threads, shared_cases, strided_vie
 from tensorsmith import Layout
 from tensorsmith.layout.element_types import BITS, dtype_of
 from tensorsmith.schemas import Dimension, LayoutAnalysis
+from tensorsmith.testing import layouts
+
+PACKED_TYPES = "f32", "bf16", "f8e4m3fn", "c128", "s4", "f6e3m2fn", "pred"
 
 
 def as_lists(value):
@@ -41,23 +44,6 @@ def test_case(case):
     )
     for probe in case["probes"]:
         assert layout.offset(probe["index"]) == probe["offset"]
-
-
-@st.composite
-def layouts(draw, types=("f32",), stars=True):
-    dims = draw(st.lists(st.integers(0, 5) | st.integers(1, 11), max_size=4))
-    sizes = st.integers(1, 4)
-    tiles = st.tuples(st.lists(sizes | st.just("*") if stars else sizes, max_size=2), sizes)
-    element_type = draw(st.sampled_from(types))
-    bits = BITS[element_type]
-    return Layout(
-        element_type,
-        dims,
-        minor_to_major=draw(st.permutations(range(len(dims)))),
-        tiles=[(*first, last) for first, last in draw(st.lists(tiles, max_size=3))],
-        tail_alignment=draw(st.sampled_from([1, 1, 7])),
-        element_size_in_bits=draw(st.sampled_from([0, bits, bits, max(16, 2 * bits)])),
-    )
 
 
 def numbered_slots(layout):
@@ -90,7 +76,7 @@ def test_offsets_sizes_and_text(layout):
 
 @pytest.mark.kernels
 @settings(max_examples=3 * settings().max_examples)
-@given(st.data(), layouts(("f32", "bf16", "f8e4m3fn", "c128", "s4", "f6e3m2fn", "pred")), teams)
+@given(st.data(), layouts(element_types=PACKED_TYPES), teams)
 def test_pack_puts_each_element_at_its_offset_and_unpack_undoes_it(data, layout, team):
     x, behind = data.draw(strided_views(layout.dims, dtype_of(layout.element_type)))
     width = layout.element_size_in_bits or 8 * x.itemsize
@@ -120,12 +106,13 @@ def test_no_axis_order_pads_less_than_the_least_padded(layout):
     assert best.nbytes == least and (best == layout) == (layout.nbytes == least)
 
 
-@given(layouts(stars=False))
+@given(layouts())
 def test_an_analysis_explains_the_padding_or_is_refused(layout):
     try:
         analysis = layout.analysis()
     except ValueError:
-        assert len(layout.tiles) > 1 or len(layout.tiles[0]) > len(layout.dims)
+        first, *others = layout.tiles
+        assert others or len(first) > len(layout.dims) or "*" in first
         return
     back = Layout.from_analysis(analysis, "f32", minor_to_major=layout.minor_to_major)
     assert back.analysis() == analysis and back.dims == layout.dims

@@ -29,6 +29,7 @@ from tensorsmith.schemas import (
     XSpace,
     runtime,
 )
+from tensorsmith.testing import messages
 
 CLASSES = [getattr(schemas, name) for name in schemas.__all__ if "Error" not in name]
 
@@ -69,55 +70,29 @@ def test_case(case):
             assert each.encode().hex() == case.get("out_hex", case["hex"])
 
 
-SCALARS = {
-    "string": st.text(max_size=5),
-    "bytes": st.binary(max_size=5),
-    "float": st.floats(width=32, allow_nan=False),
-    "double": st.floats(allow_nan=False),
-    **{f"int{bits}": st.integers(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (32, 64)},
-    **{f"uint{bits}": st.integers(0, 2**bits - 1) for bits in (32, 64)},
-}
-
-
-@st.composite
-def twins(draw, kind, depth=3):
-    """One of our messages, and the keywords that build the same in Google's runtime."""
-    ours, theirs, groups = {}, {}, set()
-    for field in dataclasses.fields(kind):
-        meta, (inner,) = (
-            field.metadata["betterproto"],
-            re.findall(r"[A-Z]\w+", field.type.replace("None", "")) or [None],
-        )
-        if (inner and not depth) or (meta.group and meta.group in groups) or draw(st.booleans()):
-            continue
-        groups.add(meta.group)
-        scalar = SCALARS.get((meta.map_meta or [meta])[-1].proto_type)
-        pairs = twins(getattr(schemas, inner), depth - 1) if inner else scalar.map(lambda v: (v, v))
-        if meta.map_meta:
-            drawn = draw(st.dictionaries(SCALARS[meta.map_meta[0].proto_type], pairs, max_size=2))
-            both = [{key: pair[side] for key, pair in drawn.items()} for side in (0, 1)]
-        elif meta.repeated:
-            drawn = draw(st.lists(pairs, max_size=2))
-            both = [[pair[side] for pair in drawn] for side in (0, 1)]
-        else:
-            both = draw(pairs)
-        ours[field.name], theirs[field.name] = both
-    return kind(**ours), theirs
+def keywords_of(value):
+    """What builds the same message in Google's runtime."""
+    if dataclasses.is_dataclass(value):
+        fields = dataclasses.fields(value)
+        return {field.name: keywords_of(getattr(value, field.name)) for field in fields}
+    if isinstance(value, dict):
+        return {key: keywords_of(item) for key, item in value.items()}
+    return [keywords_of(item) for item in value] if isinstance(value, list) else value
 
 
 def contents(value):
     if dataclasses.is_dataclass(value):
-        return type(value), contents(vars(value))
+        return type(value), [contents(getattr(value, f.name)) for f in dataclasses.fields(value)]
     if isinstance(value, dict):
         return {key: contents(item) for key, item in value.items()}
-    return [contents(item) for item in value] if isinstance(value, list) else value
+    return [contents(item) for item in value] if isinstance(value, list) else repr(value)
 
 
 @settings(max_examples=3 * settings().max_examples)
 @given(st.data(), st.sampled_from(CLASSES))
 def test_our_bytes_and_googles_agree_in_both_directions(data, kind):
-    (ours, keywords), (more, _) = data.draw(twins(kind)), data.draw(twins(kind))
-    theirs = runtime.schema(kind.__name__).google(**keywords)
+    ours, more = data.draw(messages(kind)), data.draw(messages(kind))
+    theirs = runtime.schema(kind.__name__).google(**keywords_of(ours))
     assert ours.encode() == bytes(ours) == theirs.SerializeToString(deterministic=True)
     assert ours.encoded_len() == theirs.ByteSize()
     assert contents(kind.decode(theirs.SerializeToString())) == contents(ours)
@@ -134,9 +109,8 @@ def test_our_bytes_and_googles_agree_in_both_directions(data, kind):
     assert ours.encode() == by_fields.encode() == theirs.SerializeToString(deterministic=True)
 
 
-@given(twins(Node), st.data())
-def test_damaged_bytes_decode_or_leave_the_message_as_it_was(pair, data):
-    message, _ = pair
+@given(messages(Node), st.data())
+def test_damaged_bytes_decode_or_leave_the_message_as_it_was(message, data):
     before = message.encode()
     at = data.draw(st.integers(0, len(before)))
     try:
@@ -145,6 +119,18 @@ def test_damaged_bytes_decode_or_leave_the_message_as_it_was(pair, data):
         assert message.encode() == before
     else:
         assert Node.decode(message.encode()) == message
+
+
+@pytest.mark.parametrize("value", [np.finfo("f4").max, np.finfo("f4").min])
+def test_the_largest_float_comes_back_from_json(value):
+    message = HloComputationInfo(instruction_infos=[HloInstructionInfo(flop_count=float(value))])
+    assert HloComputationInfo.from_json(message.to_json()) == message
+    with pytest.raises(DecodeError):
+        HloInstructionInfo.from_json('{"flopCount": 3.5e38}')
+
+
+def test_a_negative_zero_shows_since_it_is_encoded():
+    assert repr(Metrics(flops=-0.0, raw_time=0.0)) == "Metrics(flops=-0.0)"
 
 
 def nested(levels):

@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import tensorsmith as ts
-from support import assert_same, forced_threads, sparse_arrays, teams
+from support import assert_same, exact_arrays, forced_threads, teams
 
 pytestmark = pytest.mark.kernels
 
@@ -24,7 +24,7 @@ def every_use(a):
         yield lambda name=name: ts.convert(a, name)
 
 
-@given(sparse_arrays(), st.data(), teams)
+@given(exact_arrays(), st.data(), teams)
 def test_one_bad_number_in_an_index_array_is_always_a_value_error(a, data, team):
     assume(a.data.size)
     a = a.copy()

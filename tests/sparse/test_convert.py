@@ -18,10 +18,10 @@ from support import (
     dense_arrays,
     dense_of,
     entries,
+    exact_arrays,
     forced_threads,
     generators,
     sizes,
-    sparse_arrays,
     stored_positions,
     teams,
     unchanged,
@@ -34,7 +34,7 @@ targets = st.sampled_from(SCIPY_CORE)
 @pytest.mark.parametrize(("dtype", "index"), KINDS)
 @given(data=st.data(), target=targets, team=teams)
 def test_conversions_keep_every_stored_position(dtype, index, data, target, team):
-    a = data.draw(sparse_arrays(dtype=dtype, index=index))
+    a = data.draw(exact_arrays(dtype=dtype, index=index))
     with forced_threads(team), unchanged(a):
         result, dense = ts.convert(a, target), ts.convert(a, "dense")
     assert_sound(result, target)

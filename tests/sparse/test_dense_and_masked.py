@@ -14,12 +14,12 @@ from support import (
     assert_sound,
     dense_arrays,
     dense_of,
+    exact_arrays,
     forced_threads,
     generators,
     needs_shared,
     peak_bytes,
     sizes,
-    sparse_arrays,
     stored_positions,
     teams,
     unchanged,
@@ -44,8 +44,8 @@ def by_dots(wanted):
 def test_a_dense_result_is_the_plain_product(
     dtype, index, data, rows, inner, columns, panels, team
 ):
-    a = data.draw(sparse_arrays((rows, inner), dtype, index))
-    b = a.T if columns is None else data.draw(sparse_arrays((inner, columns), dtype, index))
+    a = data.draw(exact_arrays((rows, inner), dtype, index))
+    b = a.T if columns is None else data.draw(exact_arrays((inner, columns), dtype, index))
     with forced_threads(team), unchanged(a, b), by_panels(panels):
         assert_same(ts.matmul(a, b, format="dense"), dense_of(a) @ dense_of(b))
 
@@ -57,10 +57,10 @@ def test_a_masked_product_is_the_plain_one_at_the_masks_positions(
     dtype, index, data, rows, inner, columns, dots, team
 ):
     a, b = (
-        data.draw(sparse_arrays(shape, dtype, index)) for shape in [(rows, inner), (inner, columns)]
+        data.draw(exact_arrays(shape, dtype, index)) for shape in [(rows, inner), (inner, columns)]
     )
     x, y = (data.draw(dense_arrays(each.shape, dtype)) for each in (a, b))
-    mask = data.draw(sparse_arrays((rows, columns), "float64", index))
+    mask = data.draw(exact_arrays((rows, columns), "float64", index))
     kept = np.zeros(mask.shape, bool)
     for position in stored_positions(mask):
         kept[position] = True
@@ -75,7 +75,7 @@ def test_a_masked_product_is_the_plain_one_at_the_masks_positions(
         assert_same(dense_of(product), whole * kept)
 
 
-@given(sparse_arrays((20, 9)), sparse_arrays((9, 20)), generators, st.booleans())
+@given(exact_arrays((20, 9)), exact_arrays((9, 20)), generators, st.booleans())
 def test_only_stored_entries_meet_an_infinity(a, b, rng, eager):
     a, b = (ts.convert(each, "csr").sorted_indices() for each in (a, b))
     for each in a, b:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import tensorsmith as ts
 from support import (
     SCIPY_CORE,
+    arrays_for_format,
     assert_same,
     dense_arrays,
     dense_of,
@@ -19,7 +20,6 @@ from support import (
     product_of_entries,
     sizes,
     stored_positions,
-    structured_arrays,
     teams,
     unchanged,
     values,
@@ -37,7 +37,7 @@ SAMPLED_KINDS = [
 
 
 def check_format(name, dtype, index, data, widths):
-    a = data.draw(structured_arrays(dtype, index, symmetric=name == "symmetric"))
+    a = data.draw(arrays_for_format(name, dtype, index))
     dense, (height, width) = dense_of(a), a.shape
     with forced_threads(data.draw(teams)), unchanged(a):
         converted = ts.convert(a, name)

@@ -17,12 +17,12 @@ from support import (
     dense_arrays,
     dense_of,
     entries,
+    exact_arrays,
     forced_threads,
     generators,
     peak_bytes,
     product_of_entries,
     sizes,
-    sparse_arrays,
     stored_positions,
     teams,
     unchanged,
@@ -35,7 +35,7 @@ pytestmark = pytest.mark.kernels
 
 
 def check_dense_product(data, dtype, index, widths, formats=SCIPY_CORE):
-    a = data.draw(sparse_arrays(dtype=dtype, index=index, formats=formats))
+    a = data.draw(exact_arrays(dtype=dtype, index=index, formats=formats))
     width, dense_first = data.draw(widths), data.draw(st.booleans())
     extra = () if width is None else (width,)
     shape = (*extra, a.shape[0]) if dense_first else (a.shape[1], *extra)
@@ -79,7 +79,7 @@ def test_operands_too_large_for_the_caches_go_by_panels(data):
         check_dense_product(data, "float64", "int32", st.integers(2, 70), ["csr", "csc"])
 
 
-@given(sparse_arrays(), generators, st.sampled_from([(), (3,), (32,)]), teams)
+@given(exact_arrays(), generators, st.sampled_from([(), (3,), (32,)]), teams)
 def test_only_stored_entries_meet_inf_and_nan(a, rng, extra, team):
     x = with_inf_and_nan(rng, values(rng, (a.shape[1], *extra), float))
     with forced_threads(team):
@@ -90,8 +90,8 @@ def test_only_stored_entries_meet_inf_and_nan(a, rng, extra, team):
 @given(data=st.data(), shape=st.tuples(sizes, sizes, sizes), team=teams)
 def test_sparse_products(dtype, index, data, shape, team):
     formats = SCIPY_CORE if dtype == "float64" else ["csr"]
-    a = data.draw(sparse_arrays(shape[:2], dtype, index, formats))
-    b = data.draw(sparse_arrays(shape[1:], dtype, "int32", formats))
+    a = data.draw(exact_arrays(shape[:2], dtype, index, formats))
+    b = data.draw(exact_arrays(shape[1:], dtype, "int32", formats))
     with forced_threads(team), unchanged(a, b):
         product = ts.matmul(a, b)
     assert_sound(product, "csr")
@@ -105,7 +105,7 @@ def test_sparse_products(dtype, index, data, shape, team):
 
 @given(data=st.data(), shape=st.tuples(sizes, sizes, sizes), team=teams)
 def test_sparse_products_along_axes_too_long_to_allocate(data, shape, team):
-    a, b = data.draw(sparse_arrays(shape[:2])), data.draw(sparse_arrays(shape[1:]))
+    a, b = data.draw(exact_arrays(shape[:2])), data.draw(exact_arrays(shape[1:]))
     step = 2**40
     (rows, inner_a, a_values), (inner_b, columns, b_values) = entries(a), entries(b)
     inner_a, inner_b, columns = (

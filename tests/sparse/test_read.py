@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tensorsmith as ts
-from support import SHARED, assert_same, assert_sound, needs_shared, sparse_arrays
+from support import SHARED, assert_same, assert_sound, exact_arrays, needs_shared
 
 CASES = SHARED / "cases" / "matrix-market"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
@@ -74,7 +74,7 @@ def test_real_matrices(name):
         assert_same(getattr(matrix, array), getattr(expected, array))
 
 
-@given(a=sparse_arrays(), as_array=st.booleans(), mirror=st.sampled_from([0, 1, -1]))
+@given(a=exact_arrays(), as_array=st.booleans(), mirror=st.sampled_from([0, 1, -1]))
 def test_what_scipy_writes_reads_back(tmp_path_factory, a, as_array, mirror):
     a = a.copy() / 3
     if mirror:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import tensorsmith as ts
 from support import (
+    arrays_for_format,
     assert_same,
     dense_arrays,
     dense_of,
@@ -20,7 +21,6 @@ from support import (
     peak_bytes,
     product_of_entries,
     stored_positions,
-    structured_arrays,
     teams,
     unchanged,
     values,
@@ -54,7 +54,7 @@ RECODINGS = {
 @pytest.mark.parametrize("name", [None, *ts.formats()])
 @given(data=st.data(), rng=generators, team=teams)
 def test_every_format_and_coding_multiplies_as_csr_does(name, data, rng, team):
-    a = data.draw(structured_arrays(symmetric=name == "symmetric"))
+    a = data.draw(arrays_for_format(name))
     original = a.data.copy()
 
     def recoded():

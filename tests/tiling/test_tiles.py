@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tensorsmith as ts
@@ -21,6 +22,7 @@ from support import (
     teams,
     unchanged,
 )
+from tensorsmith.testing import tilings
 
 NAMED = ["valid", "same", "same_lower", "same_smaug"]
 
@@ -67,42 +69,32 @@ def test_tiled_convolution_is_exact_for_every_setting_on_one_axis():
             assert tiles.output_shape == whole.shape
 
 
-@st.composite
-def tilings(draw, least=1):
-    rank = draw(st.integers(1, 3))
-
-    def each(low, high):
-        return draw(st.tuples(*[st.integers(low, high)] * rank))
-
-    shape, field = each(least, 14), each(1, 5)
-    pairs = st.tuples(*[st.tuples(st.integers(0, 6), st.integers(0, 6))] * rank)
-    options = {
-        "field": field,
-        "stride": each(1, 4),
-        "padding": draw(st.sampled_from(NAMED) | pairs),
-        "axes": tuple(range(rank)),
-    }
-    return shape, tuple(np.add(field, each(0, 5)).tolist()), options
+def on_every_axis(x, options, name):
+    sizes = np.ones(len(x.shape), int)
+    sizes[list(options["axes"])] = options[name]
+    return sizes
 
 
 @pytest.mark.kernels
-@given(tilings(), generators, st.booleans())
+@given(tilings(array_shapes(max_dims=3, max_side=14), int), generators, st.booleans())
 def test_a_convolution_run_tile_by_tile_equals_the_whole(tiling, rng, copy):
-    shape, tile_shape, options = tiling
-    x, weights = rng.integers(1, 99, shape), rng.integers(1, 99, options["field"])
-    padding, strides = options["padding"], options["stride"]
-    paddings = [padding] * x.ndim if isinstance(padding, str) else padding
-    pads = list(map(pads_of, paddings, shape, weights.shape, strides))
+    x, tile_shape, options = tiling
+    weights = rng.integers(1, 99, on_every_axis(x, options, "field"))
+    strides, padding = on_every_axis(x, options, "stride"), options["padding"]
+    pads = [(0, 0)] * x.ndim
+    for k, axis in enumerate(options["axes"]):
+        own = padding if isinstance(padding, str) else padding[k]
+        pads[axis] = pads_of(own, x.shape[axis], weights.shape[axis], strides[axis])
     tiles = ts.to_tiles(x, tile_shape, copy=copy, **options)
     assert_same(convolve_by_tiles(tiles, weights, strides), convolve(x, pads, weights, strides))
 
 
 @pytest.mark.kernels
 @settings(max_examples=2 * settings().max_examples)
-@given(st.data(), tilings(0), st.sampled_from(ANY_DTYPES), st.sampled_from([None, 0, 3, 8]), teams)
+@given(st.data(), tilings(), st.sampled_from(ANY_DTYPES), st.sampled_from([None, 0, 3, 8]), teams)
 def test_tiles_hold_their_boxes_and_untile_undoes_to_tiles(data, tiling, dtype, alignment, team):
-    shape, tile_shape, options = tiling
-    array, _ = data.draw(strided_views(shape, dtype))
+    model, tile_shape, options = tiling
+    array, _ = data.draw(strided_views(model.shape, dtype))
     x = array if alignment is None else ts.Tensor(array, alignment=alignment)
     options = data.draw(st.sampled_from([options, {}]))
     with forced_threads(team), unchanged(array):
@@ -121,8 +113,7 @@ def test_tiles_hold_their_boxes_and_untile_undoes_to_tiles(data, tiling, dtype, 
 
 @given(tilings())
 def test_untile_writes_in_grid_order_so_the_later_tile_wins(tiling):
-    shape, tile_shape, options = tiling
-    expected = np.full(shape, -1)
+    expected, tile_shape, options = tiling
     tiles = ts.to_tiles(expected.copy(), tile_shape, copy=True, **options)
     for number, box in enumerate(tiles.slices):
         tiles[number] = expected[box] = number
@@ -208,17 +199,23 @@ def test_a_plan_costs_memory_by_the_axis():
 
 
 def _reads_and_tiles(plan, options):
-    halos = np.maximum(np.subtract(options["field"], options["stride"]), 0)
+    halos = np.maximum(
+        on_every_axis(plan, options, "field") - on_every_axis(plan, options, "stride"), 0
+    )
     return math.prod(plan.shape + halos * np.subtract(plan.grid, 1)), len(plan)
 
 
 @given(
-    tilings().filter(lambda tiling: len(tiling[0]) < 3 or max(tiling[0]) < 9), st.integers(0, 200)
+    tilings(
+        array_shapes(max_dims=2, max_side=14) | array_shapes(min_dims=3, max_dims=3, max_side=8)
+    ),
+    st.integers(0, 200),
 )
 def test_a_budget_gives_the_best_of_all_tile_shapes(tiling, spare):
-    shape, _, options = tiling
-    items = math.prod(options["field"]) + spare
-    ranges = [range(f, max(f, n) + 1) for f, n in zip(options["field"], shape, strict=True)]
+    x, _, options = tiling
+    shape, items = x.shape, math.prod(options["field"]) + spare
+    fields = on_every_axis(x, options, "field")
+    ranges = [range(f, max(f, n) + 1) for f, n in zip(fields, shape, strict=True)]
     fitting = [
         each for each in itertools.product(*ranges) if np.minimum(each, shape).prod() <= items
     ]

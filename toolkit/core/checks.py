@@ -118,17 +118,26 @@ def value_dtype(dtype: DType) -> DType:
     return np.dtype(np.float32 if dtype.char == "e" else dtype.name)
 
 
-def _unmasked(value: object, name: str) -> Array:
+def plain_array(value: object, name: str) -> Array:
+    """`value` by any of the array protocols, without a copy where they allow."""
     if type(value) is np.ndarray:
         return value
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array, whose mask would be ignored: use .filled(0)")
-    return np.asarray(value)
+    try:
+        if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            return np.from_dlpack(value)
+        return np.asarray(value)
+    except (TypeError, RuntimeError, BufferError) as error:
+        # Such as a tensor on a GPU, or one that records gradients. Its library says what to do.
+        raise TypeError(
+            f"{name} is a {type(value).__name__} that NumPy cannot read: {error}"
+        ) from None
 
 
 def dense_array(value: object, name: str) -> Array:
     """`value` as a plain array of numbers, without a copy where it is one."""
-    array = _unmasked(value, name)
+    array = plain_array(value, name)
     if array.dtype.kind not in "biufc":
         raise TypeError(
             f"{name} is a {type(value).__name__} of dtype {array.dtype}, expected numbers"
@@ -138,7 +147,7 @@ def dense_array(value: object, name: str) -> Array:
 
 def movable_array(value: object, name: str) -> Array:
     """`value` as a plain array whose items are mere bytes, without a copy where it is one."""
-    array = _unmasked(value, name)
+    array = plain_array(value, name)
     if array.dtype.hasobject:
         raise TypeError(
             f"{name} is a {type(value).__name__} of dtype {array.dtype}, expected an array whose "

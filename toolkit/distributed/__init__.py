@@ -1,9 +1,8 @@
 """Products and tiles on a Dask cluster. Dask does all scheduling, transport and recovery."""
 
-import importlib.util
+from tensorsmith.core.extras import import_extra
 
-if not all(map(importlib.util.find_spec, ("dask", "distributed"))):
-    raise ImportError("tensorsmith.distributed needs Dask: install tensorsmith's 'dask' extra")
+import_extra("distributed", "dask", "tensorsmith.distributed")
 
 from tensorsmith.distributed.operator import distribute
 from tensorsmith.distributed.tiles import map_tiles

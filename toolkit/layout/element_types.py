@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from tensorsmith.core.checks import DType
+from tensorsmith.core.extras import import_extra
 
 _FLOAT8 = "e5m2", "e4m3", "e4m3fn", "e4m3b11fnuz", "e3m4", "e5m2fnuz", "e4m3fnuz", "e8m0fnu"
 # Each type's dtype, by its name in NumPy or ml_dtypes.
@@ -31,12 +32,7 @@ def dtype_of(element_type: str) -> DType:
     name = DTYPE_NAMES[element_type]
     if hasattr(np, name):
         return np.dtype(name)
-    try:
-        import ml_dtypes
-    except ImportError:
-        raise ImportError(
-            f"{element_type} needs ml_dtypes: install tensorsmith's 'xla' extra"
-        ) from None
+    ml_dtypes = import_extra("ml_dtypes", "xla", element_type)
     if not hasattr(ml_dtypes, name):
         raise TypeError(f"ml_dtypes {ml_dtypes.__version__} has no {name} for {element_type}")
     dtype: DType = np.dtype(getattr(ml_dtypes, name))

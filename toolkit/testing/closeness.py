@@ -1,0 +1,197 @@
+"""Judging a product by the error that its operands allow.
+
+The reference is SciPy's, in 64 bits, so that it shares no code with the kernels that it may judge.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import DTypeLike
+
+from tensorsmith.core.checks import Array, DType, dense_array
+from tensorsmith.sparse.formats.coded import SparseArray
+from tensorsmith.sparse.matmul import result_dtype
+
+Product = Callable[[Any, Any], Array]
+
+
+def _stored(matrix: Any) -> Any:
+    """CSR with every stored entry, duplicates and zeros too, that shares nothing with `matrix`."""
+    if matrix.format == "dia":
+        # SciPy's conversion would drop the zeros.
+        numbers = np.arange(1, matrix.data.size + 1).reshape(matrix.data.shape)
+        coo = scipy.sparse.dia_array((numbers, matrix.offsets), shape=matrix.shape).tocoo()
+        values = matrix.data.ravel()[coo.data - 1]
+    else:
+        coo = (matrix.tocsr() if isinstance(matrix, SparseArray) else matrix).tocoo()
+        values = coo.data
+    order = np.argsort(coo.row, kind="stable")
+    indptr = np.searchsorted(coo.row[order], np.arange(coo.shape[0] + 1))
+    return scipy.sparse.csr_array((values[order], coo.col[order], indptr), shape=coo.shape)
+
+
+def _is_sparse(value: object) -> bool:
+    return isinstance(value, SparseArray) or scipy.sparse.issparse(value)
+
+
+def _mapped(matrix: Any, function: Callable[[Array], Array]) -> Any:
+    if isinstance(matrix, np.ndarray):
+        return function(matrix)
+    arrays = np.array(function(matrix.data)), matrix.indices.copy(), matrix.indptr.copy()
+    return scipy.sparse.csr_array(arrays, shape=matrix.shape)
+
+
+def _summed(matrix: Any, function: Callable[[Array], Array] = np.asarray) -> Any:
+    if scipy.sparse.issparse(result := _mapped(matrix, function)):
+        result.sum_duplicates()
+    return result
+
+
+def _readings(operand: Any) -> list[Any]:
+    """What an operand may fairly be taken for. Implementations differ, and SciPy with itself."""
+    if not _is_sparse(operand):
+        return [operand]
+    stored = _stored(operand)
+    readings, summed = [stored], _summed(stored)
+    if summed.nnz < stored.nnz and stored.dtype.kind in "biu":
+        readings.append(summed)  # wrapped in their own dtype, before any promotion
+    if operand.format in ("coo", "bsr", "dia"):
+        # Some of SciPy's products skip the zeros of these formats.
+        for matrix in stored, *[summed] * (summed.nnz < stored.nnz):
+            if not matrix.data.all():
+                readings.append(matrix.copy())
+                readings[-1].eliminate_zeros()
+    return readings
+
+
+def _ones(values: Array) -> Array:
+    return np.ones(values.shape)
+
+
+def _magnitudes(values: Array) -> Array:
+    return np.where(np.isfinite(values), np.maximum(abs(values.real), abs(values.imag)), 0)
+
+
+def _not_finite(values: Array) -> Array:
+    return np.where(np.isfinite(values), 0.0, 1.0)
+
+
+def _judge_floats(
+    actual: Array, a: Any, b: Any, dtype: DType, product: Product
+) -> tuple[Array, Array, Array]:
+    """Which cells are right, their reference values, and the errors allowed."""
+    counts = [_summed(each, _ones) for each in (a, b)]
+    repeats = [_mapped(each, lambda count: (count > 1) * 1.0) for each in counts]
+    # Duplicates may be added before they are promoted.
+    dtypes = [each.dtype for each, twice in zip((a, b), repeats, strict=True) if twice.sum()]
+    limits = min((np.finfo(t) for t in (dtype, *dtypes) if t.kind in "fc"), key=lambda f: f.bits)
+    wide = np.result_type(dtype, float)
+    a, b = (_mapped(each, lambda values: values.astype(dtype).astype(wide)) for each in (a, b))
+
+    def touched_by(left: Any, right: Any) -> Array:
+        return product(left, counts[1]) + product(counts[0], right) > 0
+
+    expected, terms = product(a, b), product(*counts)
+    sizes = [_mapped(each, _magnitudes) for each in (a, b)]
+    magnitude = product(*sizes)
+    eps, slack = float(limits.eps), 4 if dtype.kind == "c" else 1
+    rounding = eps * magnitude
+    if np.isinf(magnitude).any():
+        scaled = product(_mapped(sizes[0], lambda size: eps * size), sizes[1])
+        rounding = np.where(np.isinf(magnitude), scaled, rounding)
+    # A sum of n terms errs by under n half-epsilons of their magnitudes, in any order. The
+    # reference may err as much, and each product that underflows adds the least float.
+    bound = slack * (terms + 2) * (rounding + 2 * float(limits.smallest_subnormal) * (terms > 0))
+
+    largest = 0.99 * float(limits.max) / slack
+    huge_sums = (
+        _mapped(_summed(size), lambda total: (total > largest) * 1.0) * twice
+        for size, twice in zip(sizes, repeats, strict=True)
+    )
+    may_overflow = (magnitude > largest) | touched_by(*huge_sums)
+    spoiled = touched_by(_mapped(a, _not_finite), _mapped(b, _not_finite))
+    # The order of a sum, or the way that complex numbers multiply, can decide between inf and NaN.
+    either = may_overflow | touched_by(*repeats) | (dtype.kind == "c")
+    same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+    close = np.abs(actual - expected) <= bound
+    overflowed = may_overflow & ~(np.isfinite(actual) & np.isfinite(expected))
+    right = np.where(spoiled, same | (either & ~np.isfinite(actual)), close | overflowed)
+    return right, expected, bound
+
+
+def _judge(
+    actual: Array, a: Any, b: Any, dtype: DType, product: Product
+) -> tuple[Array, Array, Array]:
+    if dtype.kind in "fc":
+        return _judge_floats(actual, a, b, dtype, product)
+    expected = product(*(_mapped(each, lambda values: values.astype(dtype)) for each in (a, b)))
+    return actual == expected, expected, np.zeros(expected.shape)
+
+
+def _cells(actual: Any, a: Any, b: Any) -> tuple[Array, Product, Any]:
+    """The values to judge, a product that gives the same cells, and their places if not all."""
+    if not all(map(_is_sparse, (actual, a, b))):
+
+        def whole(left: Any, right: Any) -> Array:
+            result = left @ right
+            return np.ravel(result.toarray() if scipy.sparse.issparse(result) else result)
+
+        return np.ravel(actual.toarray() if _is_sparse(actual) else actual), whole, None
+    given = _summed(_stored(actual))
+    reached = _mapped(_stored(a), _ones) @ _mapped(_stored(b), _ones) + _mapped(given, _ones)
+    reached.sort_indices()
+    places = reached.tocoo().coords
+
+    def sampled(matrix: Any) -> Array:
+        matrix.sum_duplicates()
+        return np.asarray(matrix[places] if reached.nnz else matrix.data[:0])
+
+    return sampled(given), lambda left, right: sampled(left @ right), places
+
+
+def assert_matmul_close(actual: Any, a: Any, b: Any, *, dtype: DTypeLike | None = None) -> None:
+    """Raise an AssertionError unless `actual` is `a @ b`, to the rounding that the operands allow.
+
+    A cell that sums n products may be off by about `n * eps * (abs(a) @ abs(b))`, so cancellation
+    passes and a wrong small value does not. Integers and bool must be exact. Only stored entries
+    take part, and NaN and inf must be just where they put them. Any argument may be sparse.
+
+    dtype: the type that the product was computed in, if not the one that the operands promote to.
+
+    >>> a, x = scipy.sparse.csr_array([[1e16, 1.0, -1e16]]), np.ones(3)
+    >>> assert_matmul_close([0.0], a, x)
+    >>> assert_matmul_close([0.0], a, [0.0, 1e-9, 0.0])
+    Traceback (most recent call last):
+    AssertionError: 1 of 1 cells differ from a @ b. At (0,) it is 0.0, but expected 1e-09 ± 1.1e-24
+    """
+    __tracebackhide__ = True
+    actual, a, b = (
+        each if _is_sparse(each) else dense_array(each, name)
+        for each, name in ((actual, "actual"), (a, "a"), (b, "b"))
+    )
+    ranks_suit = all(
+        each.ndim == 2 or (each.ndim, _is_sparse(each)) == (1, False) for each in (a, b)
+    )
+    if not ranks_suit or a.shape[-1] != b.shape[0]:
+        raise ValueError(f"cannot multiply shapes {a.shape} and {b.shape}")
+    shape = a.shape[:-1] + b.shape[1:]
+    # SciPy's COO array of one row gives a scalar with a vector.
+    if actual.shape != shape and (actual.shape, shape) != ((), (1,)):
+        raise AssertionError(f"the result has shape {actual.shape}, but a @ b has shape {shape}")
+    working = result_dtype(a.dtype, b.dtype, None if dtype is None else np.dtype(dtype))
+    with np.errstate(all="ignore"):
+        values, product, places = _cells(actual, a, b)
+        pairs = itertools.product(_readings(a), _readings(b))
+        verdicts = [_judge(values, left, right, working, product) for left, right in pairs]
+    if not len(wrong := np.flatnonzero(~np.any([right for right, _, _ in verdicts], axis=0))):
+        return
+    first, (_, expected, bound) = wrong[0], verdicts[0]
+    place = np.unravel_index(first, shape) if places is None else [axis[first] for axis in places]
+    margin = f" ± {bound[first]:.2g}" if bound[first] and np.isfinite(expected[first]) else ""
+    raise AssertionError(
+        f"{len(wrong)} of {len(values)} cells differ from a @ b. At {tuple(map(int, place))} it is "
+        f"{values[first]}, but expected {expected[first]}{margin}"
+    )
