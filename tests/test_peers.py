@@ -1,4 +1,4 @@
-"""JAX and xprof themselves, beside us in one process. `nox -s peers` installs them."""
+"""JAX, xprof and PyTorch themselves, beside us in one process. `nox -s peers` installs them."""
 
 import io
 import json
@@ -9,14 +9,29 @@ import numpy as np
 import pytest
 
 import tensorsmith as ts
+from foreign_arrays import USES, check_like_numpy
 from support import ROOT, run_command
 
 if not os.environ.get("TENSORSMITH_PEERS"):
-    pytest.skip("JAX and xprof are installed only by `nox -s peers`", allow_module_level=True)
+    pytest.skip("the peers are installed only by `nox -s peers`", allow_module_level=True)
 
 import jax
 import jax.numpy as jnp
+import torch
 from xprof.convert.raw_to_tool_data import xspace_to_tool_data
+
+
+@pytest.mark.parametrize("use", USES)
+def test_their_tensors_are_dense_operands(use):
+    check_like_numpy(use, torch.from_numpy)
+    if use != "pack":  # JAX keeps no Fortran order
+        with jax.enable_x64():
+            check_like_numpy(use, jnp.asarray)
+
+
+def test_a_tensor_with_gradients_is_refused_with_advice():
+    with pytest.raises(TypeError, match="detach"):
+        ts.transpose(torch.ones(2, 2, requires_grad=True), (1, 0))
 
 
 def test_xprof_lists_our_ops(tmp_path):

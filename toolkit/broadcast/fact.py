@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from tensorsmith.broadcast.shapes import SymbolicShape, as_shape
-from tensorsmith.core.checks import DType
+from tensorsmith.core.checks import DType, plain_array
+
+_PROTOCOLS = "__array__", "__array_interface__", "__dlpack__"
 
 
 @dataclass(frozen=True, init=False)
@@ -29,6 +31,9 @@ class Fact:
 
 def described(given: Any) -> tuple[DType | None, SymbolicShape]:
     """The dtype and shape of a fact or an array, or else no dtype and the shape that is given."""
+    is_array = any(hasattr(given, protocol) for protocol in _PROTOCOLS)
+    if is_array and not isinstance(getattr(given, "dtype", None), np.dtype):
+        given = plain_array(given, "source")  # its dtype is another library's
     if hasattr(given, "dtype") and hasattr(given, "shape") and not isinstance(given, np.generic):
         return np.dtype(given.dtype), as_shape(given.shape)
     return None, as_shape(given, "the input's shape")

@@ -1,10 +1,11 @@
-"""A titled table with notes, shown in a terminal or a notebook."""
+"""A titled table with notes and a picture, shown in a terminal, in a notebook or as a plot."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from tensorsmith.core.pictures import Bars, Drawing
 from tensorsmith.core.text import plain, printable, table
 
 if TYPE_CHECKING:
@@ -13,17 +14,6 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 30
 # Wider than any row, so that names are not folded and can be searched for.
 _WIDTH = 100_000
-_HTML = """\
-<p><b>{{ title }}</b></p>
-{% for note in notes %}<p>{{ note }}</p>{% endfor %}
-{% if rows %}<table>
-{% for row in [headers] + rows %}{% set tag = "th" if loop.first else "td" %}<tr>
-{%- for cell in row %}<{{ tag }} style="text-align:
-{{- "left" if loop.index in text else "right" }}">
-{{- cell }}</{{ tag }}>{% endfor %}</tr>
-{% endfor %}</table>{% endif %}
-{% if more %}<p>{{ more }}</p>{% endif %}
-"""
 
 
 @dataclass(repr=False)
@@ -32,10 +22,12 @@ class TableReport:
 
     title: str
     notes: list[str]
-    headers: Sequence[str]
-    rows: list[Sequence[str]]
+    headers: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
     # The headers of the columns that hold figures.
-    figures: Sequence[str]
+    _figures: Sequence[str] = ()
+    _bars: Bars | None = None
+    _drawing: Drawing | None = None
     top: int = SHOWN_ROWS
 
     def _shown(self) -> tuple[list[str], list[list[str]], str]:
@@ -45,6 +37,14 @@ class TableReport:
         more = len(self.rows) - len(first)
         rows = [[row[k] for k in used] for row in first]
         return [self.headers[k] for k in used], rows, f"... and {more:,} more" if more else ""
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the figure that ranks the shown rows with Matplotlib, and return the axes."""
+        from tensorsmith.core.plots import plot_bars, plot_drawing
+
+        if self._drawing is not None:
+            return plot_drawing(self._drawing, self.title, ax)
+        return plot_bars(self._bars or Bars((), (), "elements", ""), self.top, self.title, ax)
 
     def __rich__(self) -> "RenderableType":
         from rich.console import Group
@@ -56,7 +56,7 @@ class TableReport:
         if rows:
             parts += ["", shown := table(headers, rows, len(headers))]
             for header, column in zip(headers, shown.columns, strict=True):
-                column.justify = "right" if header in self.figures else "left"
+                column.justify = "right" if header in self._figures else "left"
         return Group(*parts, *[more] * bool(more))
 
     def __repr__(self) -> str:
@@ -64,11 +64,36 @@ class TableReport:
         return re.sub("(?m)^─+$", lambda rule: "-" * len(rule[0]), plain(self, _WIDTH)).rstrip()
 
     def _repr_html_(self) -> str:
-        import jinja2
+        from tensorsmith.core.templates import render
 
         headers, rows, more = self._shown()
-        text = [k for k, header in enumerate(headers, 1) if header not in self.figures]
-        template: jinja2.Template = jinja2.Template(_HTML, autoescape=True)
-        return template.render(
-            title=self.title, notes=self.notes, headers=headers, rows=rows, text=text, more=more
+        values = self._bars.values[: self.top] if self._bars else ()
+        longest = max(values, default=0)
+        return render(
+            "core/table.html.jinja",
+            title=self.title,
+            notes=self.notes,
+            headers=headers,
+            figures=self._figures,
+            rows=rows,
+            more=more,
+            shares=[value / longest for value in values] if longest else None,
+            muted=self._bars and self._bars.muted,
+            drawing=self._drawing,
         )
+
+
+class Displayed:
+    """An object that shows in a notebook, and plots, as the summary that it gives of itself."""
+
+    __slots__ = ()
+
+    def _summary(self) -> TableReport:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        return self._summary()._repr_html_()
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the picture that a notebook shows with Matplotlib, and return the axes."""
+        return self._summary().plot(ax)

@@ -11,5 +11,10 @@ def set_num_threads(n: int | None) -> None:
     """Use up to `n` threads, the caller's included, in every later operation of this process.
 
     `None` restores the default: `NUMBA_NUM_THREADS`, or else the cores this process may run on.
+
+    >>> set_num_threads(1)
+    >>> get_num_threads()
+    1
+    >>> set_num_threads(None)
     """
     threads.choose_count(None if n is None else whole_number(n, "n", 1, threads.MAX_THREADS))

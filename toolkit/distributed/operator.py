@@ -87,6 +87,13 @@ def distribute(
     `a` is a sparse matrix, a Dask array of sparse blocks, or a list of files that each hold one
     block of rows and that every worker can read. The keywords are those of `tune`, for each block.
     Close the operator, or use it in a `with` block, to free the workers' memory.
+
+    >>> import scipy.sparse
+    >>> a = scipy.sparse.csr_array([[1.0, 2.0], [0.0, 3.0]])
+    >>> with Client(n_workers=1, dashboard_address="127.0.0.1:0") as client:
+    ...     with distribute(a, client, format="csr") as op:
+    ...         (op @ [1.0, 10.0]).tolist()
+    [21.0, 30.0]
     """
     if not isinstance(client, Client) or client.asynchronous:
         raise TypeError(

@@ -17,6 +17,7 @@ from tensorsmith.core.checks import (
     whole_number,
     whole_numbers,
 )
+from tensorsmith.core.table_report import Displayed, TableReport
 from tensorsmith.layout.element_types import BITS, NOT_ARRAYS, element_type_of
 from tensorsmith.layout.shape_text import MAX_TILES, ShapeReader
 from tensorsmith.layout.tiles import Tile, reach, tiled_bounds, tiled_offset
@@ -41,7 +42,7 @@ def checked_tile(tile: object) -> Tile:
 
 
 @dataclass(frozen=True, repr=False)
-class Layout:
+class Layout(Displayed):
     """An array's element type, dimensions and place for each element; or a tuple of such.
 
     A dimension is None if it is unbounded, and its bound if it is `dynamic`.
@@ -225,6 +226,11 @@ class Layout:
         from tensorsmith.layout.analysis import analysis_of
 
         return analysis_of(self)
+
+    def _summary(self) -> TableReport:
+        from tensorsmith.layout.summary import summary_of
+
+        return summary_of(self)
 
     def _attributes(self) -> str:
         parts = {

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tensorsmith.core.checks import is_integer
+from tensorsmith.core.pictures import Bars
 from tensorsmith.core.table_report import TableReport
 from tensorsmith.core.text import format_bytes
 from tensorsmith.layout.element_types import NOT_ARRAYS
@@ -71,4 +72,7 @@ def padding_report(title: str, arrays: Iterable[Named], tile: object = None) -> 
         notes.append(
             "No array is tiled, as on a CPU. Give a tile, such as 8,128, to see a TPU's padding."
         )
-    return TableReport(title, notes, _HEADERS, [row for _, row in entries], _FIGURES)
+    rows = [row for _, row in entries]
+    labels = [f"{row[0]} {row[1]}" for row in rows]
+    bars = Bars(labels, [figures[0] for figures, _ in entries], "padding", "B")
+    return TableReport(title, notes, _HEADERS, rows, _FIGURES, bars)

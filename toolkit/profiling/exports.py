@@ -7,13 +7,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from tensorsmith.core.text import format_seconds, printable
-from tensorsmith.profiling.measurement import Machine, PerformanceMeasurement, Skipped
+from tensorsmith.core.pictures import BLUE, GREY, Drawing
+from tensorsmith.core.plots import axes_to_draw_on, label
+from tensorsmith.core.templates import render
+from tensorsmith.core.text import printable
+from tensorsmith.profiling.measurement import (
+    Machine,
+    MatrixSummary,
+    PerformanceMeasurement,
+    Skipped,
+)
 from tensorsmith.profiling.sections import HEADERS, LEGEND, Row, Section, machine_line
+from tensorsmith.sparse.pattern import pattern_drawing
 
 _LABELS = "matrix", "job", "format"
 _MEMORY = "memory_before", "memory_after", "peak_memory"
-_SHADES = 6
 
 
 def _as_text(text: str) -> str:
@@ -46,18 +54,6 @@ def csv_text(measurements: Sequence[PerformanceMeasurement], skipped: Sequence[S
     return text.getvalue()
 
 
-def _shaded_paths(pattern: list[list[int]]) -> dict[float, str]:
-    """One SVG path for each opacity, which grows with the logarithm of a cell's count."""
-    most = max((count for row in pattern for count in row), default=0)
-    paths: dict[float, str] = defaultdict(str)
-    for y, row in enumerate(pattern):
-        for x, count in enumerate(row):
-            if count > 0:
-                shade = math.ceil(_SHADES * math.log1p(count) / math.log1p(most))
-                paths[round(0.15 + 0.85 * shade / _SHADES, 2)] += f"M{x} {y}h1v1h-1z"
-    return paths
-
-
 def _charts(rows: Sequence[Row]) -> list[tuple[str, list[Row], float]]:
     """Each job's rows, and the time that fills its chart. The conversions share one."""
     groups: dict[str, list[Row]] = defaultdict(list)
@@ -69,44 +65,39 @@ def _charts(rows: Sequence[Row]) -> list[tuple[str, list[Row], float]]:
     ]
 
 
-def html(machine: Machine, sections: Sequence[Section], whole_page: bool) -> str:
-    import jinja2
+def _pattern(matrix: MatrixSummary | None) -> Drawing | None:
+    if matrix is None or not any(matrix.pattern):
+        return None
+    return pattern_drawing(matrix.pattern, (matrix.rows, matrix.columns))
 
-    loader = jinja2.PackageLoader("tensorsmith.profiling", ".")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters.update(seconds=format_seconds, shaded_paths=_shaded_paths, charts=_charts)
-    return environment.get_template("report.html.jinja").render(
+
+def html(machine: Machine, sections: Sequence[Section], whole_page: bool, more: str = "") -> str:
+    return render(
+        "profiling/report.html.jinja",
         machine=machine_line(machine),
         versions=machine.versions,
-        sections=sections,
+        sections=[(each, _pattern(each.matrix), _charts(each.rows)) for each in sections],
         headers=HEADERS,
         legend=LEGEND,
         whole_page=whole_page,
+        more=more,
     )
 
 
-def plot_times(sections: Sequence[Section], ax: Any) -> Any:
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError:
-        raise ImportError("plot needs Matplotlib: install tensorsmith's 'plot' extra") from None
-
+def plot_times(sections: Sequence[Section], ax: Any, more: str) -> Any:
     rows = [row for section in sections for row in section.rows]
     labels = [
-        printable(f"{section.title + ': ' if len(sections) > 1 else ''}{row.job} ({row.format})")
+        label(f"{section.title + ': ' if len(sections) > 1 else ''}{row.job} ({row.format})")
         for section in sections
         for row in section.rows
     ]
-    if ax is None:
-        _, ax = plt.subplots(figsize=(8, 1.2 + 0.3 * len(rows)), layout="constrained")
-    places = range(len(rows))
-    ax.barh([y - 0.2 for y in places], [row.seconds for row in rows], 0.4, label="tensorsmith")
+    ax, places = axes_to_draw_on(ax, 8, 1.2 + 0.22 * len(rows)), range(len(rows))
+    ours = [row.seconds for row in rows]
+    ax.barh([y - 0.2 for y in places], ours, 0.4, label="tensorsmith", color=BLUE)
     theirs = [row.scipy_seconds or math.nan for row in rows]
-    ax.barh([y + 0.2 for y in places], theirs, 0.4, label="SciPy", color="0.7")
+    ax.barh([y + 0.2 for y in places], theirs, 0.4, label="SciPy", color=GREY)
     ax.set_yticks(places, labels, parse_math=False)
-    ax.set(xscale="log" if rows else "linear", xlabel="seconds a call (median)")
-    ax.invert_yaxis()
+    ax.set(xscale="log" if any(ours) else "linear", xlabel="seconds a call (median)", title=more)
+    ax.set_ylim(len(rows), -1)
     ax.legend()
     return ax

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tensorsmith.core.checks import plain_array
 from tensorsmith.sparse.formats import storage_of
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csr import Csr
@@ -14,7 +15,8 @@ def multiply_adds(left: Any, right: Any) -> int:
     if a is None or b is None:
         sparse, dense, inner = (a, right, 0) if b is None else (b, left, -1)
         assert sparse is not None
-        return sparse.nnz * int(np.size(dense)) // max(1, int(np.shape(dense)[inner]))
+        array = plain_array(dense, "the dense operand")
+        return sparse.nnz * array.size // max(1, int(array.shape[inner]))
     if isinstance(a, Csr) and isinstance(b, Csr) and b.shape[0] <= a.nnz:
         return int(np.diff(b.indptr).take(a.indices[: a.nnz], mode="clip").sum(dtype=np.int64))
     first, second = (m if isinstance(m, Coo) else Coo.convert(m) for m in (a, b))

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType, UnsuitableError, value_dtype
+from tensorsmith.core.checks import Array, DType, UnsuitableError, plain_array, value_dtype
 from tensorsmith.core.timing import Call
 from tensorsmith.profiling.flops import multiply_adds
 from tensorsmith.profiling.measurement import MatrixSummary
@@ -50,7 +50,7 @@ class Job(NamedTuple):
 
 def nbytes(operand: Any) -> int:
     storage = storage_of(operand)
-    return np.asarray(operand).nbytes if storage is None else storage.nbytes
+    return plain_array(operand, "an operand").nbytes if storage is None else storage.nbytes
 
 
 def _format_name(operand: Any) -> str:
@@ -60,7 +60,7 @@ def _format_name(operand: Any) -> str:
 def _for_scipy(operand: Any) -> Any:
     """The operand as SciPy takes it, checked, since SciPy would crash on a bad index."""
     if (storage := storage_of(operand)) is None:
-        dense = np.asarray(operand)
+        dense = plain_array(operand, "an operand")
         return dense.astype(value_dtype(dense.dtype), copy=False)
     storage.check()
     exported = storage.export()

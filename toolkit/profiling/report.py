@@ -1,5 +1,6 @@
 """A profiler's report: shown in a terminal or a notebook, plotted, saved and loaded."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ from tensorsmith.profiling.sections import HEADERS, Section, machine_line, secti
 if TYPE_CHECKING:
     from tensorsmith.profiling.trace.run import Run
     from tensorsmith.schemas import HloProfilePrinterData, Profile
+
+_SHOWN_MATRICES, _SHOWN_RECORDS = 4, 60
 
 
 @dataclass(repr=False)
@@ -71,14 +74,33 @@ class Report:
 
     def plot(self, ax: Any = None) -> Any:
         """Draw each job's time beside SciPy's with Matplotlib, and return the axes."""
-        return exports.plot_times(self._sections(), ax)
+        shown, more = self._first_sections()
+        return exports.plot_times(shown, ax, more)
 
     def _sections(self) -> list[Section]:
         return sections(self.matrices, self.measurements, self.skipped)
 
+    def _first_sections(self) -> tuple[list[Section], str]:
+        """As much as suits a notebook or a plot, and a line on the rest."""
+        by_matrix: dict[str | None, list[PerformanceMeasurement]] = defaultdict(list)
+        for record in self.measurements:
+            by_matrix[record.labels.get("matrix")].append(record)
+        # The advice goes by the latest record of each job.
+        latest = {
+            name: by_matrix[name][-_SHOWN_RECORDS:] for name in [*by_matrix][:_SHOWN_MATRICES]
+        }
+        records = [record for each in latest.values() for record in each]
+        rest = len(self.measurements) - len(records)
+        matrices = [each for each in self.matrices if each.name in latest or not rest]
+        more = f"{rest:,} more records: print or save the report" if rest else ""
+        return sections(matrices, records, self.skipped), more
+
     def __rich__(self) -> RenderableType:
+        return self._text_of(self._sections())
+
+    def _text_of(self, shown: list[Section]) -> RenderableType:
         parts: list[RenderableType] = [Text(printable(machine_line(self.machine)), "dim")]
-        for section in self._sections():
+        for section in shown:
             parts += [
                 "",
                 Text(printable(section.title), "bold"),
@@ -96,11 +118,16 @@ class Report:
                 ]
         return Group(*parts) if len(parts) > 1 else Group(*parts, "No measurements.")
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return plain(self).rstrip()
 
+    def __repr__(self) -> str:
+        shown, more = self._first_sections()
+        return f"{plain(self._text_of(shown)).rstrip()}\n\n{more}".rstrip()
+
     def _repr_html_(self) -> str:
-        return exports.html(self.machine, self._sections(), whole_page=False)
+        shown, more = self._first_sections()
+        return exports.html(self.machine, shown, whole_page=False, more=more)
 
 
 _WRITERS: dict[str, Callable[[Report], str]] = {

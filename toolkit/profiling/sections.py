@@ -12,6 +12,7 @@ from tensorsmith.profiling.measurement import (
     PerformanceMeasurement,
     Skipped,
 )
+from tensorsmith.sparse.arrays import matrix_facts
 
 HEADERS = "Job", "Format", "Median", "+/-", "vs SciPy", "GFLOP/s", "Bandwidth", "Peak"
 LEGEND = (
@@ -117,11 +118,7 @@ def _advise(rows: Sequence[Row]) -> tuple[str | None, list[str]]:
 
 
 def _facts(matrix: MatrixSummary) -> str:
-    cells = matrix.rows * matrix.columns
-    filled = f" ({100 * matrix.entries / cells:.3g}% of the cells)" if cells else ""
-    return (
-        f"{matrix.rows:,} x {matrix.columns:,}, {matrix.dtype}, {matrix.entries:,} entries{filled}"
-    )
+    return matrix_facts((matrix.rows, matrix.columns), matrix.dtype, matrix.entries)
 
 
 def _skipped_lines(skipped: Sequence[Skipped]) -> list[str]:

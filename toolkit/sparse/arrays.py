@@ -28,6 +28,12 @@ def matrix_shape(matrix: Any) -> Shape:
     return shape
 
 
+def matrix_facts(shape: Shape, dtype: object, entries: int) -> str:
+    cells = shape[0] * shape[1]
+    filled = f" ({100 * entries / cells:.3g}% of the cells)" if cells else ""
+    return f"{shape[0]:,} x {shape[1]:,}, {dtype}, {entries:,} entries{filled}"
+
+
 def stored_array(array: Any, name: str, ndim: int = 1) -> Array:
     """One of a SciPy matrix's arrays, which the user may have replaced with anything."""
     if not isinstance(array, np.ndarray):
@@ -73,6 +79,12 @@ def refuse_indices(*axes: tuple[str, Array, int]) -> NoReturn:
             at = int(bad.argmax())
             raise ValueError(f"{name}[{at}] is {indices[at]}, expected 0 <= index < {size}")
     raise ValueError("the matrix's index arrays changed while they were being read")
+
+
+def segments_of(starts: Array, places: Array) -> Array:
+    """The segment that holds each place, as the row for an `indptr`."""
+    # In another dtype, the search would begin by converting all the starts.
+    return np.searchsorted(starts, places.astype(starts.dtype), "right") - 1
 
 
 def new_compressed(shape: Shape, nnz: int, dtype: DType) -> tuple[Array, Array, Array]:

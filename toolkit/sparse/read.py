@@ -51,6 +51,11 @@ def read(path: PathLike) -> Any:
     The file may be Matrix Market text (plain, gzip or bzip2), `.npy`, or `.npz` as written by
     `scipy.sparse.save_npz`. One that is malformed, or too large for memory, raises a ValueError
     that names it and the cause.
+
+    >>> import scipy.io, scipy.sparse
+    >>> scipy.io.mmwrite("small.mtx", scipy.sparse.eye_array(2))
+    >>> read("small.mtx").toarray().tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
     """
     name = as_path(path)
     with name.open("rb") as file:

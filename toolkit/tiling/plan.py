@@ -19,9 +19,11 @@ from tensorsmith.core.checks import (
     whole_number,
 )
 from tensorsmith.core.indexing import unravel
+from tensorsmith.core.table_report import Displayed, TableReport
 from tensorsmith.tiling.budget import best_tile_shape
 from tensorsmith.tiling.cuts import Cuts
 from tensorsmith.tiling.shape import TensorShape, agreed_format, extents_of, spatial_axes
+from tensorsmith.tiling.summary import summary_of
 from tensorsmith.tiling.windows import Window, windows_on
 
 
@@ -61,7 +63,7 @@ class PerTile(Sequence[Any]):
         return f"[{', '.join([*map(repr, self[:4]), *['...'] * (len(self) > 4)])}]"
 
 
-class TilePlan:
+class TilePlan(Displayed):
     """Where each tile of a tensor lies. It takes memory for each axis, not for each tile."""
 
     def __init__(self, shape: Shape, tile_shape: Shape, windows: Sequence[Window]) -> None:
@@ -113,6 +115,9 @@ class TilePlan:
 
     def __len__(self) -> int:
         return math.prod(self.grid)
+
+    def _summary(self) -> TableReport:
+        return summary_of(self._cuts)
 
     def __repr__(self) -> str:
         return (

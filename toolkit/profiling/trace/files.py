@@ -74,7 +74,15 @@ def _run_in(saved: SavedProfile) -> Run:
 
 
 def load_profile(path: PathLike) -> Run:
-    """Return the run that `run.save` wrote to a `.pb` file, with all that it held."""
+    """Return the run that `run.save` wrote to a `.pb` file, with all that it held.
+
+    >>> import tensorsmith as ts
+    >>> with ts.profile() as run:
+    ...     rows = ts.broadcast_to([1, 2], (3, 2))
+    >>> run.save("run.pb")
+    >>> load_profile("run.pb").printer_data == run.printer_data
+    True
+    """
     with _content_of(as_path(path)) as data:
         return _run_in(SavedProfile.decode(data))
 

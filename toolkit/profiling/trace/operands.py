@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorsmith.core.checks import MAX_SIZE, Array, DType, Shape
+from tensorsmith.core.checks import MAX_SIZE, Array, DType, Shape, plain_array
 from tensorsmith.core.events import Call
 from tensorsmith.layout.element_types import element_type_of
 from tensorsmith.layout.layout import Layout, as_layout
@@ -79,7 +79,7 @@ def _described(value: Any) -> tuple[Operand, int]:
         return _plain(whole.dtype, whole.shape, f"{len(value)} tiles"), nbytes
     if (storage := storage_of(value)) is not None:
         return _plain(storage.data.dtype, storage.shape, value.format), storage.nbytes
-    array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else np.asarray(value)
+    array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else plain_array(value, "x")
     return _dense(value, array), array.nbytes
 
 
@@ -91,14 +91,16 @@ def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
 def _flops(name: str, given: dict[str, Any], result: Any) -> int:
     """A multiply-add counts as two. -1 is unknown."""
     if name == "matmul" and "self" in given:
-        width = math.prod(np.shape(given["x"])[1:]) if isinstance(result, np.ndarray) else None
+        width = math.prod(result.shape[1:]) if isinstance(result, np.ndarray) else None
         return -1 if width is None else int(2 * given["self"]._shared.matrix.csr.nnz * width)
     if name == "matmul" and given.get("mask") is not None:
         are_dense = storage_of(given["a"]) is None and storage_of(given["b"]) is None
-        return 2 * int(given["mask"].nnz * np.shape(given["b"])[0]) if are_dense else -1
+        return 2 * int(given["mask"].nnz * len(plain_array(given["b"], "b"))) if are_dense else -1
     if name == "matmul":
         return 2 * multiply_adds(given["a"], given["b"])
-    return {"fold": np.size(given.get("w", ())), "map_tiles": -1, "tune": -1}.get(name, 0)
+    if name == "fold":
+        return plain_array(given["w"], "w").size
+    return -1 if name in ("map_tiles", "tune") else 0
 
 
 def work_of(call: Call) -> Work:

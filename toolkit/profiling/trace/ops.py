@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tensorsmith.core.pictures import Bars
 from tensorsmith.core.table_report import TableReport
 from tensorsmith.core.text import format_bytes, format_seconds
 from tensorsmith.schemas import HloInstructionInfo, Node, Profile
@@ -129,4 +130,6 @@ def op_table(ops: Iterable[Op], group: str, notes: Iterable[str] = ()) -> TableR
     total = sum(op.seconds for op in ranked)
     title = f"{len(ranked):,} op{'s' * (len(ranked) != 1)}, {format_seconds(total)} in all"
     rows = [_cells(op, total) for op in ranked]
-    return TableReport(title, list(notes), ("Op", group, *_FIGURES, "Shapes"), [*rows], _FIGURES)
+    labels = [f"{op.name} ({op.group})" if op.group else op.name for op in ranked]
+    bars = Bars(labels, [op.seconds for op in ranked], "time", "s")
+    return TableReport(title, list(notes), ("Op", group, *_FIGURES, "Shapes"), rows, _FIGURES, bars)

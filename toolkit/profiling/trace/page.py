@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from tensorsmith.core.table_report import TableReport
-from tensorsmith.core.text import format_bytes, format_seconds
+from tensorsmith.core.templates import render
 from tensorsmith.layout.layout import Layout
 from tensorsmith.layout.padding import Named, padding_report
 from tensorsmith.profiling.trace.ops import Op, finite, recorded_ops
@@ -62,21 +62,13 @@ def _padding(saved: SavedProfile) -> TableReport | None:
 
 
 def html_page(saved: SavedProfile, notes: list[str]) -> str:
-    import jinja2
-
     assert saved.recording is not None
     ops = sorted((op for op, _, _ in recorded_ops(saved)), key=lambda op: -op.seconds)
     scopes = defaultdict[str, list[Op]](list)
     for op in ops:
         scopes[op.group].append(op)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tensorsmith.profiling.trace", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(seconds=format_seconds, bytes=format_bytes)
-    return environment.get_template("page.html.jinja").render(
+    return render(
+        "profiling/trace/page.html.jinja",
         notes=notes,
         scopes=sorted(scopes.items(), key=lambda item: -sum(op.seconds for op in item[1])),
         total=sum(op.seconds for op in ops) or 1,

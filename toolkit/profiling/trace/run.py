@@ -6,7 +6,7 @@ from typing import Any
 
 from tensorsmith.core import files
 from tensorsmith.core.checks import PathLike, as_path
-from tensorsmith.core.table_report import TableReport
+from tensorsmith.core.table_report import Displayed, TableReport
 from tensorsmith.profiling.measurement import Machine
 from tensorsmith.profiling.sections import machine_line
 from tensorsmith.profiling.trace.op_tree import op_profile_of
@@ -41,7 +41,7 @@ def _writer_for(path: Path) -> Callable[[SavedProfile], bytes]:
     raise ValueError(f"{path}: a profile's suffix must be one of {', '.join(WRITERS)}")
 
 
-class Run:
+class Run(Displayed):
     """What `profile` has recorded or `load_profile` has opened.
 
     Calls of one function on like operands in one scope are one instruction, with their totals.
@@ -87,5 +87,5 @@ class Run:
     def __repr__(self) -> str:
         return repr(self.report())
 
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
+    def _summary(self) -> TableReport:
+        return self.report()

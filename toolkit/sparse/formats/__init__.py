@@ -29,7 +29,11 @@ _wrapper_by_type: dict[type, Callable[[Any], Storage]] = {}
 
 
 def formats() -> tuple[str, ...]:
-    """Return the names of the sparse formats that `convert` and `to_sparse` produce."""
+    """Return the names of the sparse formats that `convert` and `to_sparse` produce.
+
+    >>> formats()[:3]
+    ('coo', 'csr', 'csc')
+    """
     return tuple(REGISTRY)
 
 

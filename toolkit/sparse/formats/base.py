@@ -63,6 +63,18 @@ class Storage(ABC):
         C-ordered and not empty; `x` is C- or Fortran-ordered.
         """
 
+    def positions(self, slots: Array) -> tuple[Array, Array]:
+        """The rows and columns of what some sorted places in `data` hold, for a picture.
+
+        This converts the whole matrix. A format that users see in notebooks should look them up.
+        """
+        csr = self.to_csr()
+        return (
+            csr.positions(slots * csr.nnz // max(1, self.data.size))
+            if csr.nnz
+            else (slots[:0],) * 2
+        )
+
     def with_data(self, data: Array) -> Self:
         """The same positions with other values."""
         twin = copy.copy(self)

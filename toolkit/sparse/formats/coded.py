@@ -5,12 +5,14 @@ from typing import Any, Self
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, UnsuitableError
+from tensorsmith.core.table_report import Displayed, TableReport
 from tensorsmith.core.text import format_bytes
 from tensorsmith.sparse import dense_product
-from tensorsmith.sparse.arrays import Shape
+from tensorsmith.sparse.arrays import Shape, index_dtype, matrix_facts
 from tensorsmith.sparse.coding import Coding, plain
 from tensorsmith.sparse.formats.base import Storage
 from tensorsmith.sparse.formats.csr import Csr
+from tensorsmith.sparse.pattern import sampled_pattern
 
 _MOST_PADDING = 20
 _ALWAYS_ALLOWED = 64 << 20
@@ -87,7 +89,7 @@ class CodedStorage(Storage):
         return self.times_block(dense_product.c_ordered(x), y)
 
 
-class SparseArray:
+class SparseArray(Displayed):
     """A read-only matrix in one of tensorsmith's own formats, as `convert` returns it."""
 
     # Makes NumPy leave `x @ matrix` to us.
@@ -135,6 +137,17 @@ class SparseArray:
         from tensorsmith.sparse.matmul import matmul
 
         return matmul(other, self)
+
+    def _summary(self) -> TableReport:
+        index = index_dtype(*self.shape, self.nnz).itemsize
+        as_csr = (self.shape[0] + 1 + self.nnz) * index + self.nnz * self.dtype.itemsize
+        notes = [
+            matrix_facts(self.shape, self.dtype, self.nnz),
+            f"{format_bytes(self.nbytes)}, against {format_bytes(as_csr)} in csr",
+        ]
+        if (slots := self._storage.data.size) > self.nnz:
+            notes.append(f"{1 - self.nnz / slots:.0%} of its values are padding")
+        return TableReport(f"{self.format} array", notes, _drawing=sampled_pattern(self._storage))
 
     def __repr__(self) -> str:
         rows, columns = self.shape

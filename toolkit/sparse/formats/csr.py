@@ -21,6 +21,7 @@ from tensorsmith.sparse.arrays import (
     refuse_indices,
     require_entries,
     scipy_array,
+    segments_of,
 )
 from tensorsmith.sparse.formats.base import Storage
 
@@ -71,6 +72,9 @@ class Csr(Storage):
 
     def export(self) -> Any:
         return self.export_as(_EMPTY, self.shape)
+
+    def positions(self, slots: Array) -> tuple[Array, Array]:
+        return segments_of(self.indptr, slots), self.indices[slots]
 
     def export_as(self, empty: Any, shape: Shape) -> Any:
         matrix = scipy_array(empty, shape, indptr=self.indptr, indices=self.indices, data=self.data)

@@ -8,7 +8,7 @@ from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.sparse import rle
 from tensorsmith.sparse import dense_product, regroup
-from tensorsmith.sparse.arrays import Shape, new_compressed, require_entries
+from tensorsmith.sparse.arrays import Shape, new_compressed, require_entries, segments_of
 from tensorsmith.sparse.formats.coded import CodedStorage
 from tensorsmith.sparse.formats.csr import Csr
 
@@ -42,6 +42,11 @@ class Rle(CodedStorage):
 
     def arrays(self) -> tuple[Array, ...]:
         return *self.runs, self.data
+
+    def positions(self, slots: Array) -> tuple[Array, Array]:
+        row_runs, columns, starts = self.runs
+        runs = segments_of(starts, slots)
+        return segments_of(row_runs, runs), columns[runs] + (slots - starts[runs])
 
     def rows_as_csr(self) -> Csr:
         arrays = new_compressed(self.shape, self.nnz, self.data.dtype)

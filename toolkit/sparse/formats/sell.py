@@ -8,10 +8,10 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, UnsuitableError
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.sparse import sell_convert
-from tensorsmith.kernels.sparse.sell_convert import HEADER, SLICE, STEPS
+from tensorsmith.kernels.sparse.sell_convert import BASE, HEADER, SLICE, STEPS
 from tensorsmith.kernels.sparse.sell_product import sell_times_block, sell_times_vector
 from tensorsmith.sparse import dense_product, regroup
-from tensorsmith.sparse.arrays import INT64, UINT16, Shape, new_compressed
+from tensorsmith.sparse.arrays import INT64, UINT16, Shape, new_compressed, segments_of
 from tensorsmith.sparse.formats.coded import CodedStorage, require_padding
 from tensorsmith.sparse.formats.csr import Csr
 
@@ -65,6 +65,14 @@ class Sell(CodedStorage):
 
     def arrays(self) -> tuple[Array, ...]:
         return *self.layout, self.data
+
+    def positions(self, slots: Array) -> tuple[Array, Array]:
+        rows, lengths, headers, starts, offsets = self.layout
+        steps, lanes = np.divmod(slots, SLICE)
+        slices = segments_of(starts, steps)
+        places = slices * SLICE + lanes
+        filled = steps - starts[slices] < lengths[places]
+        return rows[places[filled]], headers[slices[filled], BASE] + offsets[slots[filled]]
 
     def rows_as_csr(self) -> Csr:
         rows, lengths = self.layout[:2]

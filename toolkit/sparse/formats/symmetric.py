@@ -13,7 +13,7 @@ from tensorsmith.kernels.sparse.symmetric_product import (
 )
 from tensorsmith.kernels.sparse.symmetry import find_differences, join_triangles
 from tensorsmith.sparse import dense_product, packing, regroup
-from tensorsmith.sparse.arrays import INT64, new_compressed
+from tensorsmith.sparse.arrays import INT64, new_compressed, segments_of
 from tensorsmith.sparse.formats.base import Storage
 from tensorsmith.sparse.formats.coded import CodedStorage
 from tensorsmith.sparse.formats.csr import Csr
@@ -83,6 +83,11 @@ class Symmetric(CodedStorage):
 
     def arrays(self) -> tuple[Array, ...]:
         return self.indptr, self.bases, self.leftmost, self.offsets, self.data
+
+    def positions(self, slots: Array) -> tuple[Array, Array]:
+        rows, columns = segments_of(self.indptr, slots), self.offsets[slots]
+        below = rows != columns
+        return np.append(rows, columns[below]), np.append(columns, rows[below])
 
     def rows_as_csr(self) -> Csr:
         lower = Csr(self.shape, self.indptr, self.offsets, self.data)

@@ -14,10 +14,13 @@ from scipy.sparse.linalg import LinearOperator
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, dense_array, whole_number
 from tensorsmith.core.events import listeners, outermost, record, recorded
+from tensorsmith.core.table_report import Displayed, TableReport
+from tensorsmith.sparse.arrays import matrix_facts
 from tensorsmith.sparse.convert import dense_matrix
 from tensorsmith.sparse.formats import REGISTRY, find_format, storage_of
 from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.matmul import matmul, multiply_dense
+from tensorsmith.sparse.pattern import sampled_pattern
 from tensorsmith.sparse.threshold import keep_above
 from tensorsmith.sparse.tuning.numbering import Arrangement, arrange
 from tensorsmith.sparse.tuning.report import TuningReport
@@ -38,7 +41,7 @@ class _Shared:
     data_shape: tuple[int, ...]
 
 
-class TunedOperator(LinearOperator):  # type: ignore[misc]
+class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
     """A snapshot of a sparse matrix, stored for fast products. `tune` makes one."""
 
     def __init__(self, shared: _Shared, transpose: bool = False, conjugate: bool = False) -> None:
@@ -174,6 +177,17 @@ class TunedOperator(LinearOperator):  # type: ignore[misc]
 
     def _adjoint(self) -> "TunedOperator":
         return self._view(True, True)
+
+    def _summary(self) -> TableReport:
+        """A transpose shows the tuning of its source, since its own would have to be done first."""
+        matrix = self._shared.matrix
+        tuning = matrix.report._summary()
+        return replace(
+            tuning,
+            title=f"Transpose. {tuning.title}" if self._is_transposed else tuning.title,
+            notes=[matrix_facts(self.shape, self.dtype, matrix.csr.nnz), matrix.report.payoff()],
+            _drawing=sampled_pattern(matrix.csr, self._is_transposed),
+        )
 
     def __repr__(self) -> str:
         plan = next(iter(self._shared.matrix.plans.values())).describe()

@@ -3,7 +3,11 @@
 import math
 from dataclasses import dataclass, field
 
+from tensorsmith.core.pictures import Bars
+from tensorsmith.core.table_report import Displayed, TableReport
 from tensorsmith.core.text import format_bytes, format_seconds, plain, table
+
+_FIGURES = "Bytes moved", "Time"
 
 
 @dataclass
@@ -28,8 +32,21 @@ class Choice:
     scipy_seconds: float | None = None
 
 
+def _job(choice: Choice) -> str:
+    return "A @ x" if choice.columns == 1 else f"A @ {choice.columns} columns"
+
+
+def _cells(trial: Trial, choice: Choice) -> tuple[str, ...]:
+    return (
+        trial.plan,
+        "chosen" if trial is choice.winner else trial.note,
+        format_bytes(trial.bytes_moved) if trial.bytes_moved else "",
+        format_seconds(trial.seconds) if trial.seconds else "",
+    )
+
+
 @dataclass(repr=False)
-class TuningReport:
+class TuningReport(Displayed):
     """`seconds` is the time that tuning took, compiling aside."""
 
     choices: list[Choice]
@@ -58,19 +75,36 @@ class TuningReport:
         repaid = f"{self.break_even:,} products against SciPy{versus}"
         return f"{cost} and pays for itself after {repaid}."
 
+    def _summary(self) -> TableReport:
+        """Only what was timed or chosen. The text form has the rest, with the reasons."""
+        shown = [
+            (trial, choice)
+            for choice in self.choices
+            for trial in [*choice.trials, Trial("csr", "SciPy", seconds=choice.scipy_seconds)]
+            if trial.seconds or trial is choice.winner
+        ]
+        jobs = [_job(choice) if len(self.choices) > 1 else "" for _, choice in shown]
+        bars = Bars(
+            [f"{job} {trial.plan}".strip() for job, (trial, _) in zip(jobs, shown, strict=True)],
+            [trial.seconds or 0 for trial, _ in shown],
+            "time of a product",
+            "s",
+            frozenset(k for k, (trial, choice) in enumerate(shown) if trial is not choice.winner),
+        )
+        first = self.choices[0]
+        return TableReport(
+            f"Tuned for {_job(first)}: {first.winner.plan}",
+            [f"Why: {first.reason}.", self.payoff(), *self.notes],
+            ("Form", "", *_FIGURES, "Job"),
+            [(*_cells(*pair), job) for pair, job in zip(shown, jobs, strict=True)],
+            _FIGURES,
+            bars,
+        )
+
     def __repr__(self) -> str:
         parts = []
         for choice in self.choices:
-            rows = [
-                (
-                    trial.plan,
-                    "chosen" if trial is choice.winner else trial.note,
-                    format_bytes(trial.bytes_moved) if trial.bytes_moved else "",
-                    format_seconds(trial.seconds) if trial.seconds else "",
-                )
-                for trial in choice.trials
-            ]
-            job = "A @ x" if choice.columns == 1 else f"A @ {choice.columns} columns"
-            trials = plain(table((job, "", "Bytes moved", "Time"), rows, text_columns=2))
+            rows = [_cells(trial, choice) for trial in choice.trials]
+            trials = plain(table((_job(choice), "", *_FIGURES), rows, text_columns=2))
             parts += [trials, "", f"Chose {choice.winner.plan}: {choice.reason}.", ""]
         return "\n".join([*parts, self.payoff(), *self.notes])
