@@ -13,15 +13,20 @@ nox.options.default_venv_backend = "venv"
 nox.options.sessions = ["tests", *LINTERS, "wheel"]
 
 
-def _install(session: nox.Session, extras: str = "", *tools: str) -> None:
+def _wheel(session: nox.Session) -> str:
     """Build the wheel from the sdist, since a direct build would ship stale files from build/."""
     folder = Path(session.create_tmp()) / "dist"
     shutil.rmtree(folder, ignore_errors=True)
     session.install("build")
     session.run("python", "-m", "build", "--outdir", str(folder), str(ROOT), silent=True)
     (wheel,) = folder.glob("*.whl")
-    session.install(f"{wheel}[{extras}]" if extras else str(wheel), *tools)
-    session.install("--force-reinstall", "--no-deps", str(wheel))
+    return str(wheel)
+
+
+def _install(session: nox.Session, extras: str = "", *tools: str) -> None:
+    wheel = _wheel(session)
+    session.install(f"{wheel}[{extras}]" if extras else wheel, *tools)
+    session.install("--force-reinstall", "--no-deps", wheel)
 
 
 @nox.session
@@ -51,20 +56,30 @@ def schemas(session: nox.Session) -> None:
 
 @nox.session
 def peers(session: nox.Session) -> None:
-    """The tests that need JAX and xprof, which are too large for every run."""
-    _install(session, "test", "jax", "xprof")
+    """The tests that need JAX, xprof and PyTorch, which are too large for every run."""
+    _install(session, "test", "jax", "torch", "xprof")
     session.run("pytest", "tests/test_peers.py", env={"TENSORSMITH_PEERS": "1"})
 
 
 @nox.session
+@nox.parametrize("parser", ["dimension", "layout", "hlo", "matrix_market"])
+def fuzz(session: nox.Session, parser: str) -> None:
+    """Five minutes of Atheris on a parser, or as libFuzzer's options after `--` say."""
+    _install(session, "", "atheris")
+    options = "-max_total_time=300", *session.posargs
+    session.run("python", "tests/helpers/fuzz.py", parser, "build/fuzz", *options)
+
+
+@nox.session
 def mypy(session: nox.Session) -> None:
-    _install(session, "plot", "mypy")
+    _install(session, "plot,testing", "mypy")
     session.run("mypy", "-p", "tensorsmith")
 
 
 @nox.session
 def imports(session: nox.Session) -> None:
-    _install(session, "", "import-linter")
+    session.install("import-linter")
+    session.install("--force-reinstall", "--no-deps", _wheel(session))
     session.run("lint-imports", "--no-cache")
 
 

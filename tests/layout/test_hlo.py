@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tensorsmith as ts
+from parsers import hlo
 from support import SHARED, needs_shared, peak_bytes
 from tensorsmith.schemas import HloProfilePrinterData
 
@@ -96,6 +97,20 @@ def test_text_as_people_save_it(change, tmp_path):
     (path := tmp_path / "m.txt").write_bytes(change(TEXT).encode())
     assert costs(ts.read_hlo(path)) == costs(read(TEXT))
     assert ts.read_hlo(path).report().rows == read(TEXT).report().rows
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r"\650", r"\650"),  # found by the fuzzer
+        (r"C:\Users\xavier\model.py", r"C:\Users\xavier\model.py"),
+        (r"C:\\new\\\'a\'\t\101", "C:\\new\\'a'\tA"),
+    ],
+)
+def test_only_the_escapes_that_xla_writes_are_read(written, meant):
+    text = f'f {{\n x = f32[] parameter(0), metadata={{op_name="{written}"}}\n}}'
+    hlo(text.encode())
+    assert read(text).report().rows[0][7] == meant
 
 
 def test_callees_come_first_however_deep():

@@ -1,6 +1,5 @@
 """An HLO module as XLA's messages, and the arrays in it."""
 
-import codecs
 import graphlib
 import itertools
 import re
@@ -20,6 +19,8 @@ from tensorsmith.schemas import HloComputationInfo, HloInstructionInfo, HloProfi
 
 MAX_CHARACTERS = 2**30
 _PAIR = re.compile(r'(?<!\w)(\w++)=(?:"((?:[^"\\]++|\\.)*+)"|([\w\-]++))')
+_ESCAPE = re.compile(rb"""\\([0-3][0-7]{2}|[nrt"'\\])""")
+_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _MLIR_BYTECODE = b"ML\xefR"
 
 
@@ -27,11 +28,17 @@ def _pairs(text: str) -> dict[str, str]:
     return {key: quoted or bare for key, quoted, bare in _PAIR.findall(text)}
 
 
+def _escaped_byte(found: re.Match[bytes]) -> bytes:
+    code = found[1]
+    return bytes([int(code, 8)]) if code.isdigit() else _ESCAPES.get(code, code)
+
+
 def _unescaped(text: str) -> str:
-    """XLA writes a string as C does, with each byte past ASCII in octal."""
-    if "\\" not in text:
-        return text
-    return codecs.escape_decode(text.encode())[0].decode(errors="replace")
+    """XLA writes a string as C does, with each byte past ASCII in octal.
+
+    Any other backslash, as in a Windows path that was typed in, stands for itself.
+    """
+    return _ESCAPE.sub(_escaped_byte, text.encode(errors="replace")).decode(errors="replace")
 
 
 def _callees_first(syntax: Syntax) -> list[str]:
