@@ -44,6 +44,9 @@ def get_num_threads() -> int:
 
     That is the number given to `set_num_threads`, or else `NUMBA_NUM_THREADS`, or else the number
     of cores that this process may run on.
+
+    >>> get_num_threads() >= 1
+    True
     """
     return min(_process_threads(), _limit.get())
 

@@ -2,7 +2,15 @@
 
 
 class DecodeError(ValueError):
-    """Bytes or JSON are cut short, malformed or nested too deeply."""
+    """Bytes or JSON are cut short, malformed or nested too deeply.
+
+    >>> from tensorsmith.schemas import Dimension
+    >>> try:
+    ...     Dimension.decode(Dimension(size=300).encode()[:-1])
+    ... except DecodeError as error:
+    ...     print(str(error).split(":")[0])
+    2 bytes are no Dimension
+    """
 
 
 class EndOfStreamError(DecodeError, EOFError):
@@ -10,4 +18,12 @@ class EndOfStreamError(DecodeError, EOFError):
 
 
 class EncodeError(ValueError):
-    """A value does not fit its field."""
+    """A value does not fit its field.
+
+    >>> from tensorsmith.schemas import Dimension
+    >>> try:
+    ...     Dimension(size=2**31).encode()
+    ... except EncodeError as error:
+    ...     print(str(error).split(":")[0])
+    Dimension.size is 2147483648
+    """

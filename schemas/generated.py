@@ -11,6 +11,9 @@ from tensorsmith.schemas.message import Message
 class SourceInfo(Message):
     """
     Where in a program's source an op comes from.
+
+    >>> SourceInfo("model.py", 12).to_json(proto_names=True)
+    '{"file_name": "model.py", "line_number": 12}'
     """
 
     file_name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
@@ -27,6 +30,10 @@ class SourceInfo(Message):
 class XEvent(Message):
     """
     A span of time, or the sum of several.
+
+    >>> event = XEvent(offset_ps=0, duration_ps=500)
+    >>> event.offset_ps, event.num_occurrences
+    (0, None)
 
     Oneofs:
         - data:
@@ -54,6 +61,9 @@ class XEvent(Message):
 class XEventMetadata(Message):
     """
     What all the events of one kind share.
+
+    >>> XEventMetadata(7, "matmul").to_json()
+    '{"id": "7", "name": "matmul"}'
     """
 
     id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
@@ -73,6 +83,10 @@ class XEventMetadata(Message):
 class XLine(Message):
     """
     One timeline, such as a thread's.
+
+    >>> line = XLine(name="main", events=[XEvent(duration_ps=500), XEvent(duration_ps=250)])
+    >>> sum(event.duration_ps for event in line.events)
+    750
     """
 
     id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
@@ -97,6 +111,10 @@ class XLine(Message):
 class XPlane(Message):
     """
     The timelines of one host or device. Each metadata's id must equal its key.
+
+    >>> plane = XPlane(event_metadata={7: XEventMetadata(7, "matmul")})
+    >>> plane.event_metadata[XEvent(metadata_id=7).metadata_id].name
+    'matmul'
     """
 
     id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
@@ -124,6 +142,10 @@ class XPlane(Message):
 class XSpace(Message):
     """
     A whole trace.
+
+    >>> data = XSpace([XPlane(name="/host:CPU")]).encode()
+    >>> [plane.name for plane in XSpace.decode(data).planes]
+    ['/host:CPU']
     """
 
     planes: "list[XPlane]" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, repeated=True)
@@ -139,6 +161,9 @@ class XSpace(Message):
 class XStat(Message):
     """
     A named value.
+
+    >>> XStat.decode(XStat(1, str_value="csr").encode())
+    XStat(metadata_id=1, str_value='csr')
 
     Oneofs:
         - value:
@@ -178,6 +203,9 @@ class XStat(Message):
 class XStatMetadata(Message):
     """
     The name of a kind of stat.
+
+    >>> XStatMetadata(1, "flops").encoded_len()
+    9
     """
 
     id: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
@@ -191,6 +219,11 @@ class XStatMetadata(Message):
 class Metrics(Message):
     """
     A node's totals with its children. The arrays run: main memory, on-chip read, on-chip write.
+
+    >>> metrics = Metrics(bandwidth_utils=[0.5])
+    >>> metrics.merge(Metrics(bandwidth_utils=[0.25]).encode())
+    >>> metrics.bandwidth_utils
+    [0.5, 0.25]
     """
 
     flops: "float" = betterproto2.field(2, betterproto2.TYPE_DOUBLE)
@@ -233,6 +266,10 @@ class Node(Message):
     """
     An op, or a group of them.
 
+    >>> tree = Node("all", children=[Node("dot", Metrics(occurrences=2))])
+    >>> tree.children[0].metrics.occurrences
+    2
+
     Oneofs:
         - contents:
     """
@@ -265,6 +302,9 @@ class Node(Message):
 class InstructionCategory(Message):
     """
     Marks a node as a category by being present.
+
+    >>> Node(category=InstructionCategory()).to_json()
+    '{"category": {}}'
     """
 
     pass
@@ -274,6 +314,9 @@ class InstructionCategory(Message):
 class ProgramServingMetadata(Message):
     """
     The model that a program serves.
+
+    >>> ProgramServingMetadata("ranker", batch_size=8).to_json()
+    '{"modelId": "ranker", "batchSize": 8}'
     """
 
     model_id: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
@@ -287,6 +330,9 @@ class ProgramServingMetadata(Message):
 class XLAInstruction(Message):
     """
     The instruction that a node stands for.
+
+    >>> XLAInstruction(op="dot").layout is None
+    True
     """
 
     op: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
@@ -332,6 +378,10 @@ class XLAInstruction(Message):
 class LayoutAnalysis(Message):
     """
     How an array's dimensions are padded in memory.
+
+    >>> analysis = LayoutAnalysis([Dimension(3, 128), Dimension(100, 8)])
+    >>> [each.alignment for each in analysis.dimensions]
+    [128, 8]
     """
 
     dimensions: "list[Dimension]" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, repeated=True)
@@ -344,6 +394,9 @@ class LayoutAnalysis(Message):
 class Dimension(Message):
     """
     One dimension.
+
+    >>> Dimension(size=3, alignment=128).encode().hex()
+    '0803108001'
     """
 
     size: "int" = betterproto2.field(1, betterproto2.TYPE_INT32)
@@ -366,6 +419,9 @@ class Dimension(Message):
 class Profile(Message):
     """
     The same ops, grouped in several ways.
+
+    >>> Profile.from_json('{"byCategory": {"name": "all"}}').by_category
+    Node(name='all')
     """
 
     by_category: "Node | None" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, optional=True)
@@ -494,6 +550,9 @@ class Timeline(Message):
 class HloExecutionProfileData(Message):
     """
     Counters of cycles, with what they mean.
+
+    >>> HloExecutionProfileData(profile_counters=[300, 1]).encode().hex()
+    '1203ac0201'
     """
 
     printer_data: "HloProfilePrinterData | None" = betterproto2.field(
@@ -507,6 +566,10 @@ class HloExecutionProfileData(Message):
 class HloProfilePrinterData(Message):
     """
     What a profile's counters mean. It holds no measurement itself.
+
+    >>> data = HloProfilePrinterData([HloComputationInfo("main")], entry_computation="main")
+    >>> HloProfilePrinterData.decode(data.encode()).computation_infos[0].name
+    'main'
     """
 
     computation_infos: "list[HloComputationInfo]" = betterproto2.field(
@@ -531,6 +594,10 @@ class HloProfilePrinterData(Message):
 class HloComputationInfo(Message):
     """
     One computation and its instructions.
+
+    >>> info = HloComputationInfo("main", instruction_infos=[HloInstructionInfo(flop_count=8)])
+    >>> HloComputationInfo.decode(info.encode()) == info
+    True
     """
 
     name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
@@ -549,6 +616,9 @@ class HloComputationInfo(Message):
 class HloInstructionInfo(Message):
     """
     One instruction and its costs. A cost of -1 is unknown.
+
+    >>> HloInstructionInfo(category="dot", flop_count=128).to_json()
+    '{"category": "dot", "flopCount": 128.0}'
     """
 
     long_name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)

@@ -1,14 +1,17 @@
 import doctest
+import gzip
 import importlib
 import pkgutil
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 import tensorsmith as ts
-from support import ROOT, run_python
+from support import ROOT, run_command, run_python
 
 
 def test_importing_loads_nothing_heavy():
@@ -21,12 +24,15 @@ def test_importing_loads_nothing_heavy():
     assert run_python(code) == "[]\n[]"
 
 
-def test_every_public_name_loads_and_is_documented():
-    assert all(getattr(ts, name).__doc__ for name in ts.__all__)
-    assert not hasattr(ts, "absent")
+@pytest.mark.parametrize("package", ["", ".distributed", ".schemas", ".testing"])
+def test_every_public_name_loads_and_has_an_example(package):
+    module = importlib.import_module(f"tensorsmith{package}")
+    assert [name for name in module.__all__ if ">>>" not in getattr(module, name).__doc__] == []
+    assert not hasattr(module, "absent")
 
 
-def test_docstring_examples():
+def test_docstring_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = [module.name for module in pkgutil.walk_packages(ts.__path__, "tensorsmith.")]
     modules = [importlib.import_module(name) for name in names if not name.endswith("__main__")]
     results = [doctest.testmod(module) for module in modules]
@@ -37,9 +43,27 @@ def test_docstring_examples():
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
 )
-def test_manual_snippets_run(page, tmp_path, monkeypatch):
+def test_manual_snippets_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), {})
+    blocks = re.findall(r"```(\w*)\n(.*?)```", page.read_text(), re.DOTALL)
+    assert {language for language, _ in blocks} <= {"python", "sh"}
+    names = {"__name__": "__main__"}
+    (script := tmp_path / "page.py").write_text(
+        "\n".join(code for language, code in blocks if language == "python")
+    )
+    exec(compile(script.read_text(), script, "exec"), names)
+    for name in [name for name in names if name.startswith("test_")]:
+        names[name]()
+
+    # The files that the manual's commands name. The README's own commands are those of CI.
+    shutil.copy(ROOT / "tests" / "layout" / "tiled.hlo.txt", "module.hlo.txt")
+    with gzip.open("matrix.mtx.gz", "wt") as file:
+        file.write("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 3\n")
+    for line in "".join(code for language, code in blocks if language == "sh").splitlines():
+        program, *arguments = shlex.split(line)
+        if page.name != "README.md":
+            assert program == "tensorsmith" and run_command(capsys, *arguments)[0] == 0
+
     prose = re.sub(r"`[^`\n]*`", "", page.read_text())
     for link in re.findall(r"\]\(([^)#]+)", prose):
         assert (page.parent / link).exists()
