@@ -166,6 +166,7 @@ def test_bad_text_is_refused_with_its_place(text, message):
         (ValueError, "'M' is unbound", lambda n: (n + ts.dim("M")).eval({"N": 1})),
         (ValueError, "divisor", lambda n: 4 // n),
         (ValueError, "1024 bits", lambda n: n.eval({"N": 10**5000})),
+        (ValueError, "1000 factors", lambda n: ts.dim("N*" * 9000 + "3")),
         (ValueError, "terms", lambda n: (n * n).substitute({"N": SUM})),
     ],
 )

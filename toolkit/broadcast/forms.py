@@ -79,6 +79,8 @@ def form_of(terms: Mapping[Product, int]) -> Form:
     for product, coefficient in kept:
         if coefficient.bit_length() > MAX_BITS:
             raise ValueError(f"a number in the dimension has more than {MAX_BITS} bits")
+        if len(product) > MAX_TERMS:
+            raise ValueError(f"a product in the dimension has more than {MAX_TERMS} factors")
         text, depth = _term_text(product, coefficient, not texts)
         texts.append(text)
         if (length := length + len(text)) > MAX_TEXT:
