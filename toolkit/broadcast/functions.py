@@ -7,6 +7,7 @@ from typing import Any, cast
 from tensorsmith.broadcast.dimension import Values
 from tensorsmith.broadcast.shapes import as_shape, broadcast_shapes, check_one_way, evaluated
 from tensorsmith.core import memory
+from tensorsmith.core.caching import remembered
 from tensorsmith.core.checks import Array, DType, Shape, movable_array, output_array
 from tensorsmith.core.copy_plan import CopyPlan, plan_copy
 from tensorsmith.core.copying import run_copy, writing
@@ -25,6 +26,11 @@ def _plan(shape: Shape, strides: Shape, dtype: DType, target: Shape) -> CopyPlan
     memory.require_array(target, dtype)
     in_dest = row_major_strides(target, dtype.itemsize)
     return plan_copy(target, dtype.itemsize, in_dest, _stretched(shape, strides, len(target)))
+
+
+@remembered
+def _without_values(shape: object) -> Shape:
+    return evaluated(as_shape(shape), None)
 
 
 def stretch(array: Array, target: Shape, out: Any = None) -> Array:
@@ -82,7 +88,8 @@ def broadcast_to(
     array([[1, 2],
            [1, 2]])
     """
-    return stretch(movable_array(x, "x"), evaluated(as_shape(shape), values), out)
+    target = _without_values(shape) if values is None else evaluated(as_shape(shape), values)
+    return stretch(movable_array(x, "x"), target, out)
 
 
 @recorded

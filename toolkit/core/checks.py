@@ -86,7 +86,7 @@ def for_each_axis(values: object, name: str, least: int, count: int) -> Shape:
 
 def axis_number(axis: object, rank: int, name: str = "axis") -> int:
     """An axis counted from the front. It may be given from the back, as in NumPy."""
-    number = whole_number(axis, name, -MAX_SIZE)
+    number = axis if type(axis) is int else whole_number(axis, name, -MAX_SIZE)
     if not -rank <= number < rank:
         raise ValueError(f"{name} is {number}, but there are {rank} axes")
     return number % rank

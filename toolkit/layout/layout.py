@@ -267,7 +267,11 @@ class Layout(Displayed):
         return f"Layout.parse({self._text!r})"
 
 
-def as_layout(layout: Any) -> Layout:
-    if not isinstance(layout, Layout | str):
+def layout_or_text(layout: Any) -> Layout | str:
+    if not isinstance(layout, (Layout, str)):
         raise TypeError(f"layout is {reprlib.repr(layout)}, expected a Layout or its text")
+    return layout
+
+
+def as_layout(layout: Layout | str) -> Layout:
     return layout if isinstance(layout, Layout) else Layout.parse(layout)

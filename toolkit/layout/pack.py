@@ -1,33 +1,38 @@
 """Moving an array's elements to and from their places in a layout."""
 
+import functools
 import math
 import reprlib
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, Shape, movable_array
+from tensorsmith.core.checks import Array, DType, Shape, movable_array
 from tensorsmith.core.copying import copy_of, run_copy
 from tensorsmith.core.events import recorded
+from tensorsmith.core.indexing import row_major_strides
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.dense.bits import pack_bits, unpack_bits
 from tensorsmith.layout.element_types import BITS, dtype_of, element_type_of
-from tensorsmith.layout.layout import Layout, as_layout
+from tensorsmith.layout.layout import Layout, as_layout, layout_or_text
 from tensorsmith.layout.pack_plan import Pass, plan_passes
 
 _BYTE = np.dtype(np.uint8)
 _VALUES_PER_WORK = 16
 
 
-def _passes(layout: Layout, array: Array, packing: bool) -> list[Pass]:
-    strides = tuple(array.strides[axis] for axis in reversed(layout.minor_to_major))
-    slot = max(1, layout._bits // 8)
-    return plan_passes(layout._bounds(), strides, layout.tiles, array.itemsize, slot, packing)
+class _Moves(NamedTuple):
+    """All that follows from a layout and an array's strides. Finding it takes as long as 200 kB."""
+
+    layout: Layout
+    nbytes: int
+    elements: int
+    passes: list[Pass]
 
 
-def _static(given: object) -> tuple[Layout, int, int]:
-    """A layout that data can be moved to, with its bytes and its elements, padding included."""
+def _static(given: Layout | str) -> Layout:
+    """A layout that data can be moved to."""
     layout = as_layout(given)
     layout._bounds()
     bits, needed = layout._bits, BITS[layout.element_type]
@@ -36,7 +41,34 @@ def _static(given: object) -> tuple[Layout, int, int]:
             f"cannot move elements of {needed} bits to slots of {bits}, as in {layout}: "
             "expected enough bits, and whole bytes if over 8"
         )
-    return layout, cast(int, layout.nbytes), cast(int, layout.padded_elements)
+    return layout
+
+
+def _moves(layout: Layout, strides: Shape, itemsize: int, packing: bool) -> _Moves:
+    nbytes, passes = cast(int, layout.nbytes), []
+    if layout.size:
+        physical = tuple(strides[axis] for axis in reversed(layout.minor_to_major))
+        slot = max(1, layout._bits // 8)
+        passes = plan_passes(layout._bounds(), physical, layout.tiles, itemsize, slot, packing)
+    return _Moves(layout, nbytes, cast(int, layout.padded_elements), passes)
+
+
+@functools.lru_cache(maxsize=64)
+def _packing(given: Layout | str, dtype: DType, shape: Shape, strides: Shape) -> _Moves:
+    layout = _static(given)
+    if element_type_of(dtype) != layout.element_type:
+        raise TypeError(f"x has dtype {dtype}, but {layout} holds {dtype_of(layout.element_type)}")
+    if shape != layout.dims:
+        raise ValueError(f"x has shape {shape}, but the layout is {layout}")
+    memory.require(cast(int, layout.nbytes), f"an array in layout {layout}")
+    return _moves(layout, strides, dtype.itemsize, packing=True)
+
+
+@functools.lru_cache(maxsize=64)
+def _unpacking(given: Layout | str) -> tuple[DType, _Moves]:
+    dtype = dtype_of((layout := _static(given)).element_type)
+    strides = row_major_strides(cast(Shape, layout.dims), dtype.itemsize)
+    return dtype, _moves(layout, strides, dtype.itemsize, packing=False)
 
 
 def _recode(kernel: Any, source: Array, dest: Array, bits: int) -> None:
@@ -59,16 +91,11 @@ def pack(x: object, layout: Layout | str) -> Array:
     >>> pack(np.arange(1, 7, dtype=np.uint8).reshape(2, 3), "u8[2,3]{1,0:T(2,2)}")
     array([1, 2, 4, 5, 3, 0, 6, 0], dtype=uint8)
     """
-    array, (layout, nbytes, elements) = movable_array(x, "x"), _static(layout)
-    if element_type_of(array.dtype) != layout.element_type:
-        expected = dtype_of(layout.element_type)
-        raise TypeError(f"x has dtype {array.dtype}, but {layout} holds {expected}")
-    if array.shape != layout.dims:
-        raise ValueError(f"x has shape {array.shape}, but the layout is {layout}")
-    if not array.size:
+    array, given = movable_array(x, "x"), layout_or_text(layout)
+    layout, nbytes, elements, passes = _packing(given, array.dtype, array.shape, array.strides)
+    if not passes:
         return memory.allocate((nbytes,), _BYTE)
-    memory.require(nbytes, f"an array in layout {layout}")
-    passes, itemsize = _passes(layout, array, packing=True), array.itemsize
+    itemsize = array.itemsize
     for each in passes:
         is_last = each is passes[-1]
         count, slot = (
@@ -99,16 +126,16 @@ def unpack(buffer: object, layout: Layout | str) -> Array:
     >>> unpack(bytes([1, 3, 2, 4]), "u8[2,2]{0,1}").tolist()
     [[1, 2], [3, 4]]
     """
-    tiled, (layout, nbytes, elements) = _bytes_of(buffer), _static(layout)
+    tiled = _bytes_of(buffer)
+    dtype, (layout, nbytes, elements, passes) = _unpacking(layout_or_text(layout))
     if tiled.shape != (nbytes,):
         raise ValueError(f"buffer has shape {tiled.shape}, but {layout} takes {nbytes} flat bytes")
-    result = memory.allocate(cast(Shape, layout.dims), dtype_of(layout.element_type))
+    result = memory.allocate(cast(Shape, layout.dims), dtype)
     if not result.size:
         return result
     tiled = tiled if tiled.flags.c_contiguous else copy_of(tiled)
     if layout._bits < 8:
         _recode(unpack_bits, tiled, tiled := memory.allocate((elements,), _BYTE), layout._bits)
-    passes = _passes(layout, result, packing=False)
     for number in reversed(range(len(passes))):
         array = memory.allocate((passes[number - 1].elements,), result.dtype) if number else result
         for plan, in_tiled, in_array in passes[number].copies:

@@ -1,6 +1,5 @@
 """The strided copies that put an array into a tiled layout, from shapes alone."""
 
-import functools
 import itertools
 import math
 import operator
@@ -70,7 +69,6 @@ def _pass(
     return Pass(copies, math.prod(final), math.prod(final) != math.prod(bounds) or slot != itemsize)
 
 
-@functools.lru_cache(maxsize=64)
 def plan_passes(
     bounds: Shape, strides: Shape, tiles: tuple[Tile, ...], itemsize: int, slot: int, packing: bool
 ) -> list[Pass]:

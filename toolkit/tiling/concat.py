@@ -60,10 +60,12 @@ def _plan(shapes: tuple[Shape, ...], axis: int, itemsize: int) -> _Join:
     return _Join(filled, starts, first_inputs, tall, wide, work)
 
 
-def _join(dest: Array, arrays: list[Array], axis: int, shapes: tuple[Shape, ...]) -> None:
+def _join(
+    dest: Array, arrays: list[Array], axis: int, shapes: tuple[Shape, ...], are_flat: bool
+) -> None:
     if not dest.nbytes:
         return
-    if dest.flags.c_contiguous and all([array.flags.c_contiguous for array in arrays]):
+    if are_flat and dest.flags.c_contiguous:
         plan, find = _plan(shapes, axis, dest.itemsize), locate[()]
         addresses = np.array([find(arrays[number]) for number in plan.filled])
         tables = addresses, plan.starts, plan.first_inputs, _MOVER_BY_LENGTH
@@ -83,22 +85,25 @@ def concat(tensors: Iterable[Any], axis: int = 0, *, out: Any = None) -> Any:
     array([[0, 1, 1],
            [0, 1, 1]])
     """
-    if not isinstance(tensors, list | tuple):
+    if type(tensors) is not list:
         if isinstance(tensors, Tensor) or not isinstance(tensors, Iterable):
             raise TypeError(f"tensors is {reprlib.repr(tensors)}, expected a sequence of tensors")
         tensors = list(tensors)
     if not tensors:
         raise ValueError("tensors is empty, expected at least one")
-    arrays = [
-        each if type(each) is np.ndarray else elements_of(each, f"tensor {number}")
-        for number, each in enumerate(tensors)
-    ]
-    dtype = elements_of(tensors[0], "tensor 0").dtype
-    for number, array in enumerate(arrays):
-        if array.dtype is not dtype and array.dtype != dtype:
-            raise TypeError(f"tensor {number} has dtype {array.dtype}, but tensor 0 has {dtype}")
-    axis = axis_number(axis, arrays[0].ndim)
-    shapes = tuple([array.shape for array in arrays])
+    # One plain loop, since each comprehension is a call and these would outlast a small copy.
+    arrays: list[Array] = []
+    each_shape, are_flat = [], True
+    for each in tensors:
+        array = each if type(each) is np.ndarray else elements_of(each, f"tensor {len(arrays)}")
+        if arrays and array.dtype != arrays[0].dtype:
+            raise TypeError(
+                f"tensor {len(arrays)} has dtype {array.dtype}, but tensor 0 has {arrays[0].dtype}"
+            )
+        arrays.append(array)
+        each_shape.append(array.shape)
+        are_flat &= array.flags.c_contiguous
+    shapes, dtype, axis = tuple(each_shape), arrays[0].dtype, axis_number(axis, arrays[0].ndim)
 
     model, name = tensors[0], None
     if isinstance(model, Tensor):
@@ -107,8 +112,8 @@ def concat(tensors: Iterable[Any], axis: int = 0, *, out: Any = None) -> Any:
         model, _joined_shape(shapes, axis), dtype, out, data_format=format_of(model), name=name
     )
     if out is None:
-        _join(dest, arrays, axis, shapes)
+        _join(dest, arrays, axis, shapes, are_flat)
     else:
         with writing(dest, *arrays) as buffer:
-            _join(buffer, arrays, axis, shapes)
+            _join(buffer, arrays, axis, shapes, are_flat)
     return result

@@ -3,13 +3,14 @@
 import math
 import operator
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tensorsmith.core import memory
+from tensorsmith.core.caching import remembered
 from tensorsmith.core.checks import Array, Shape, whole_number, whole_numbers
 from tensorsmith.core.copying import copy_into, overwrite
 from tensorsmith.core.events import recorded
-from tensorsmith.core.indexing import ravel, view_of
+from tensorsmith.core.indexing import ravel
 from tensorsmith.core.overlap import overlaps
 from tensorsmith.tiling.shape import extents_of
 from tensorsmith.tiling.tensor import Tensor, elements_of, owned_copy, writable_elements
@@ -24,15 +25,24 @@ def _same_dtype(dest: object, src: object) -> tuple[Array, Array]:
     return target, source
 
 
-def _box(array: Array, name: str, origin: object, size: Shape) -> Array:
-    corner = whole_numbers(origin, f"{name}_origin", 0, array.ndim)
+def _box(shape: Shape, name: str, origin: object, size: Shape) -> tuple[Any, ...]:
+    corner = whole_numbers(origin, f"{name}_origin", 0, len(shape))
     ends = tuple(map(operator.add, corner, size))
-    if any(map(operator.gt, ends, array.shape)):
-        axis = list(map(operator.gt, ends, array.shape)).index(True)
+    if any(map(operator.gt, ends, shape)):
+        axis = list(map(operator.gt, ends, shape)).index(True)
         raise ValueError(
-            f"a box of size {size} at {corner} leaves {name}'s shape {array.shape} on axis {axis}"
+            f"a box of size {size} at {corner} leaves {name}'s shape {shape} on axis {axis}"
         )
-    return view_of(array, map(slice, corner, ends))
+    # The ellipsis makes it index a view even at rank 0.
+    return *map(slice, corner, ends), ...
+
+
+@remembered
+def _boxes(dest: Shape, src: Shape, dest_origin: object, src_origin: object, size: object) -> Any:
+    if len(dest) != len(src):
+        raise ValueError(f"dest's shape {dest} and src's {src} differ in rank")
+    extents = whole_numbers(extents_of(size), "size", 0, len(src))
+    return _box(dest, "dest", dest_origin, extents), _box(src, "src", src_origin, extents)
 
 
 @recorded
@@ -47,10 +57,8 @@ def copy_region(
            [0, 0, 0]])
     """
     target, source = _same_dtype(dest, src)
-    if target.ndim != source.ndim:
-        raise ValueError(f"dest's shape {target.shape} and src's {source.shape} differ in rank")
-    extents = whole_numbers(extents_of(size), "size", 0, source.ndim)
-    overwrite(_box(target, "dest", dest_origin, extents), _box(source, "src", src_origin, extents))
+    to, start = _boxes(target.shape, source.shape, dest_origin, src_origin, size)
+    overwrite(target[to], source[start])
     return dest
 
 

@@ -84,9 +84,10 @@ class Bsr(CodedStorage):
         grid = Csr.wrap(
             SimpleNamespace(shape=cells, indptr=matrix.indptr, indices=indices, data=indices)
         )
-        if grid.nnz > len(blocks):
-            raise ValueError(f"indptr[-1] is {grid.nnz}, but there are {len(blocks)} blocks")
-        return cls(shape, grid, memory.contiguous(blocks[: grid.nnz], value_dtype(blocks.dtype)))
+        if (count := len(grid.indices)) > len(blocks):
+            raise ValueError(f"indptr[-1] is {count}, but there are {len(blocks)} blocks")
+        blocks = blocks if count == len(blocks) else blocks[:count]
+        return cls(shape, grid, memory.contiguous(blocks, value_dtype(blocks.dtype)))
 
     @classmethod
     def from_csr(cls, csr: Csr, size: int | None = None) -> Self:
