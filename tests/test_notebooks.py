@@ -105,7 +105,7 @@ def test_each_shows_compactly_and_plots(name):
 def test_plot_makes_a_figure_or_keeps_to_the_image_on_it():
     plan = ts.plan_tiles((10_000, 40), (4, 4))
     ax = plan.plot()
-    assert ax.get_ylim() == (191.5, -0.5)
+    assert ax.get_ylim() == (127.5, -0.5)
     ax.imshow(np.zeros((10_000, 40)), extent=(-0.5, 39.5, 9999.5, -0.5))
     ax.set_ylim(9999.5, -0.5)
     assert plan.plot(ax=ax).get_ylim() == (9999.5, -0.5)

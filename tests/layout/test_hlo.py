@@ -141,7 +141,7 @@ def test_a_large_loop_state_is_not_spelled_out_for_each_use():
     assert large < 12 * small
 
 
-@given(st.integers(0, len(TEXT) - 3))
+@given(st.integers(1, len(TEXT) - 3))
 def test_cut_text_is_refused(length):
     with pytest.raises(ValueError, match=r"line \d+"):
         read(TEXT[:length])
@@ -160,7 +160,8 @@ def test_damaged_text_reads_or_is_refused_cleanly(at, removed, added):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "line 2: expected 'HloModule', but the text ends"),
+        (b"", "the file is empty"),
+        (b" ", "line 2: expected 'HloModule', but the text ends"),
         (b"module @jit_f {\n func.func public @main()", "compile().as_text()"),
         (b"ML\xefR\x01", "StableHLO"),
         (TEXT.encode("utf-16"), "UTF-8"),
@@ -172,7 +173,7 @@ def test_damaged_text_reads_or_is_refused_cleanly(at, removed, added):
         (TEXT.replace("dims={1}", "dims={5}").encode(), "dot square do not fit"),
         (TEXT.encode() * 2, "expected a computation"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_refusals_name_the_file(content, message, tmp_path):
     (path := tmp_path / "bad.hlo").write_bytes(content)

@@ -56,6 +56,7 @@ def test_an_error_in_the_ninth_digit_of_any_cell_fails(operands, data):
         (row(1e-200), [1e-100], [1e-300], [0, 1.000001e-300]),
         (row(1e-200), [1e-200], [0], [1e-320]),
         (row(1e308, 1e308, -1e308), [1, 1, 1], [1e308, INF], [0]),
+        (row(1e308), [10], [INF], [0, 1e308]),
         (row(1e308), [1], [1e308], [INF, NAN, 0]),
         (row(0.0), [INF], [NAN], [0, INF]),
         (row(2.0), [-INF], [-INF], [INF, NAN, 0]),

@@ -69,6 +69,8 @@ def plot_drawing(drawing: Drawing, title: str, ax: Any) -> Any:
         ax.set_box_aspect(ratio)
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.set(ylabel=drawing.down, xlabel="\n".join([drawing.across, *textwrap.wrap(drawing.caption)]))
+    ax.set(
+        ylabel=drawing.down, xlabel="\n".join([drawing.across, *textwrap.wrap(drawing.caption, 50)])
+    )
     ax.set_title(label(title), parse_math=False)
     return ax

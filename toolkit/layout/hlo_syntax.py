@@ -173,4 +173,6 @@ class _Reader:
 
 
 def read_syntax(text: str) -> Syntax:
+    if not text:
+        raise ValueError("the file is empty")
     return _Reader(re.sub("\r\n?", "\n", text.removeprefix("\ufeff")) + "\n").module()

@@ -98,10 +98,12 @@ def _judge_floats(
     sizes = [_mapped(each, _magnitudes) for each in (a, b)]
     magnitude = product(*sizes)
     eps, slack = float(limits.eps), 4 if dtype.kind == "c" else 1
-    rounding = eps * magnitude
-    if np.isinf(magnitude).any():
-        scaled = product(_mapped(sizes[0], lambda size: eps * size), sizes[1])
-        rounding = np.where(np.isinf(magnitude), scaled, rounding)
+    error, rounding = np.abs(actual - expected), eps * magnitude
+    if (vast := ~(magnitude < 1e300)).any():
+        # The reference itself may have overflowed, so these are compared at a smaller scale.
+        scaled = product(_mapped(a, lambda values: eps * values), b)
+        error = np.where(vast, np.abs(np.float64(eps) * actual - scaled) / eps, error)
+        rounding = np.where(vast, product(_mapped(sizes[0], lambda x: eps * x), sizes[1]), rounding)
     # A sum of n terms errs by under n half-epsilons of their magnitudes, in any order. The
     # reference may err as much, and each product that underflows adds the least float.
     bound = slack * (terms + 2) * (rounding + 2 * float(limits.smallest_subnormal) * (terms > 0))
@@ -116,9 +118,8 @@ def _judge_floats(
     # The order of a sum, or the way that complex numbers multiply, can decide between inf and NaN.
     either = may_overflow | touched_by(*repeats) | (dtype.kind == "c")
     same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
-    close = np.abs(actual - expected) <= bound
-    overflowed = may_overflow & ~(np.isfinite(actual) & np.isfinite(expected))
-    right = np.where(spoiled, same | (either & ~np.isfinite(actual)), close | overflowed)
+    close = (error <= bound) | np.isinf(bound) | (may_overflow & ~np.isfinite(actual))
+    right = np.where(spoiled, same | (either & ~np.isfinite(actual)), close)
     return right, expected, bound
 
 

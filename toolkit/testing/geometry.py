@@ -130,7 +130,7 @@ def layouts(
     sizes = st.integers(1, 4)
     tile = st.builds(
         lambda first, last: (*first, last),
-        st.lists(sizes | sizes | st.just("*"), max_size=2),
+        st.lists(st.sampled_from([1, 2, 3, 4, "*"]), max_size=2),
         sizes,
     )
     tiles = st.lists(tile, max_size=whole_number(max_tiles, "max_tiles", 0, MAX_TILES))

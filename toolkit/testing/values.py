@@ -67,7 +67,8 @@ def _tiers(dtype: DType, reach: Reach) -> st.SearchStrategy[st.SearchStrategy[An
     if reach != "moderate":
         tiers.append(from_dtype(dtype, allow_nan=False, allow_infinity=False))
     if reach == "any" and dtype.kind in "fc":
-        tiers.append(whole | st.sampled_from([math.nan, math.inf, -math.inf]) | from_dtype(dtype))
+        special = st.sampled_from([math.nan, math.inf, -math.inf])
+        tiers += [whole | st.just(math.nan), whole | special | from_dtype(dtype)]
     return st.sampled_from(tiers)
 
 

@@ -10,7 +10,7 @@ from tensorsmith.tiling.cuts import Cuts
 from tensorsmith.tiling.windows import Window
 
 _HEADERS = "Axis", "Length", "Tiles", "Sizes", "Overlap", "Field", "Stride", "Pads"
-_DRAWN_TILES = 48
+_DRAWN_TILES = 32
 
 Span = tuple[int, int]
 

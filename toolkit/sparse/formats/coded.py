@@ -146,7 +146,7 @@ class SparseArray(Displayed):
             f"{format_bytes(self.nbytes)}, against {format_bytes(as_csr)} in csr",
         ]
         if (slots := self._storage.data.size) > self.nnz:
-            notes.append(f"{1 - self.nnz / slots:.0%} of its values are padding")
+            notes.append(f"{1 - self.nnz / slots:.1%} of its values are padding")
         return TableReport(f"{self.format} array", notes, _drawing=sampled_pattern(self._storage))
 
     def __repr__(self) -> str:
