@@ -153,9 +153,8 @@ class Message(betterproto2.Message):
             raise TypeError(f"text is {reprlib.repr(text)}, expected JSON as str or bytes")
         parsed = runtime.schema(cls._schema_name).google()
         try:
-            if not isinstance(
-                content := json.loads(text, object_hook=runtime.in_float_range), dict
-            ):
+            content = json.loads(text, object_hook=runtime.in_float_range)
+            if not isinstance(content, dict):
                 raise ValueError(f"found {reprlib.repr(content)}, expected an object")
             json_format.ParseDict(
                 content, parsed, ignore_unknown_fields, max_recursion_depth=runtime.MAX_DEPTH + 1

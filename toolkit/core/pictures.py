@@ -1,4 +1,4 @@
-"""What a picture shows, as plain data. `svg` and `plots` draw it."""
+"""What a picture shows, as plain data. `templates` and `plots` draw it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

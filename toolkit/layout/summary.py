@@ -65,9 +65,8 @@ def _notes(layout: Layout) -> list[str]:
 def summary_of(layout: Layout) -> TableReport:
     if layout.element_type == "tuple":
         leaves = layout.leaves
-        title = f"A tuple of {len(leaves):,}" + f", the first {SHOWN_ROWS}" * (
-            len(leaves) > SHOWN_ROWS
-        )
+        cut = f", the first {SHOWN_ROWS}" if len(leaves) > SHOWN_ROWS else ""
+        title = f"A tuple of {len(leaves):,}{cut}"
         return padding_report(title, [Named("", Layout("tuple", elements=leaves[:SHOWN_ROWS]))])
     tile, rows = _first_tile(layout), []
     for axis in reversed(layout.minor_to_major):

@@ -112,10 +112,8 @@ def symmetric(entries: Entries) -> Entries:
 
 def positive_definite(entries: Entries, size: int) -> Entries:
     """Hermitian, with a diagonal of over twice the rest of its row."""
-    lower, dtype = (
-        _lower_triangle(entries.at(entries.rows != entries.columns)),
-        entries.values.dtype,
-    )
+    lower = _lower_triangle(entries.at(entries.rows != entries.columns))
+    dtype = entries.values.dtype
     both = lower.followed_by(Entries(lower.columns, lower.rows, lower.values.conj().astype(dtype)))
 
     def diagonal() -> Array:

@@ -73,11 +73,10 @@ class _Matrices:
         )
         self._known: list[tuple[str, DType, DType]] = []
         if not any(isinstance(each, st.SearchStrategy) for each in (dtype, formats, index_dtype)):
-            names = {*([formats] if isinstance(formats, str) else formats)} - {
-                *assembly.SCIPY_FORMATS
-            }
+            names = {formats} if isinstance(formats, str) else set(formats)
+            ours = names.difference(assembly.SCIPY_FORMATS)
             indices = (INT32, INT64) if index_dtype is None else (np.dtype(index_dtype),)
-            self._known = list(itertools.product(names, [np.dtype(dtype)], indices))
+            self._known = list(itertools.product(ours, [np.dtype(dtype)], indices))
 
     def prepared(self, strategy: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
         """Our formats compile when a test starts, not in a draw that Hypothesis would find slow."""
@@ -142,10 +141,8 @@ def sparse_arrays(
     >>> a.toarray().tolist()
     [[1.0, 0.0], [0.0, 1.0]]
     """
-    matrices, kind = (
-        _Matrices(dtype, formats, elements, canonical, index_dtype),
-        _structure(structure),
-    )
+    matrices = _Matrices(dtype, formats, elements, canonical, index_dtype)
+    kind = _structure(structure)
     sides = _SIDES.map(lambda side: max(side, 1)) if kind == "positive definite" else _SIDES
     check = functools.partial(whole_numbers, name="shape", least=0, count=2)
     shapes = fixed_or_drawn(st.tuples(sides, sides) if shape is None else shape, check)

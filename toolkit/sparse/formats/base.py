@@ -68,12 +68,9 @@ class Storage(ABC):
 
         This converts the whole matrix. A format that users see in notebooks should look them up.
         """
-        csr = self.to_csr()
-        return (
-            csr.positions(slots * csr.nnz // max(1, self.data.size))
-            if csr.nnz
-            else (slots[:0],) * 2
-        )
+        if not (csr := self.to_csr()).nnz:
+            return slots[:0], slots[:0]
+        return csr.positions(slots * csr.nnz // max(1, self.data.size))
 
     def with_data(self, data: Array) -> Self:
         """The same positions with other values."""
