@@ -52,7 +52,7 @@ def _scipy(operation: str, left: Any, right: Any) -> Call:
         return functools.partial(operator.matmul, left, right)
     if isinstance(left, np.ndarray):
         return functools.partial(sp.csr_array, left)
-    return functools.partial(left.asformat, right)
+    return left.toarray if right == "dense" else functools.partial(left.asformat, right)
 
 
 def _mkl(operation: str, left: Any, right: Any) -> Call:

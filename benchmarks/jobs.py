@@ -51,6 +51,14 @@ def _corner(a: Any) -> Any:
     return rows[:, : MOST_CELLS // rows.shape[0]].toarray().copy()
 
 
+def _in_blocks(a: Any, *columns: int) -> tuple[Any, Any]:
+    """The leading third of each axis, with a block of 3 x 3 for each entry, and an operand."""
+    grid = a[: a.shape[0] // 3, : a.shape[1] // 3]
+    shape = 3 * grid.shape[0], 3 * grid.shape[1]
+    blocks = sp.bsr_array((_dense(a, grid.nnz, 3, 3), grid.indices, grid.indptr), shape=shape)
+    return blocks, _dense(a, shape[1], *columns)
+
+
 def _columns(count: int, *goals: Any) -> Job:
     return Job(
         f"CSR @ {count} columns", "matmul", lambda a: (a, _dense(a, a.shape[1], count)), *goals
@@ -101,6 +109,9 @@ ONE_SHOT_JOBS = {
     "fortran": Job(
         "CSR @ 32 Fortran-ordered columns", "matmul", lambda a: (a, _dense(a, 32, a.shape[1]).T)
     ),
+    "to_dense": Job("CSR to dense", "convert", lambda a: (sp.csr_array(_corner(a)), "dense")),
+    "bsr": Job("BSR @ vector", "matmul", _in_blocks),
+    "bsr_3": Job("BSR @ 3 columns", "matmul", lambda a: _in_blocks(a, 3)),
 }
 _OPTIMIZED = ("optimized mkl",)
 TUNED_JOBS = {

@@ -1,9 +1,9 @@
-"""Adding a sparse matrix's entries into a dense one that holds zeros."""
+"""Writing a sparse matrix into a dense one, which is cleared first unless it `holds_zeros`."""
 
 from tensorsmith.kernels.compiler import kernel
 from tensorsmith.kernels.guards import checked, checked_end, within
 from tensorsmith.kernels.job_board import my_share
-from tensorsmith.kernels.span import Indices, Values, ValuesOut
+from tensorsmith.kernels.span import Indices, Values, ValuesOut, clear, window
 from tensorsmith.kernels.sparse.partition import even_share
 from tensorsmith.kernels.status import OK
 from tensorsmith.kernels.vector import add
@@ -11,11 +11,19 @@ from tensorsmith.kernels.vector import add
 
 @kernel
 def spread_compressed(
-    task: int, indptr: Indices, indices: Indices, data: Values, cells: ValuesOut, width: int
+    task: int,
+    indptr: Indices,
+    indices: Indices,
+    data: Values,
+    cells: ValuesOut,
+    holds_zeros: bool,
+    width: int,
 ) -> int:
-    """cells += A, checking A. Rows are shared evenly: first touching their pages is the cost."""
+    """cells = A, checking A. Rows are shared evenly: first touching their pages is the cost."""
     chunk, chunks, _ = my_share(task)
     first, last = even_share(indptr.size - 1, chunk, chunks)
+    if not holds_zeros:
+        clear(window(cells, first * width, (last - first) * width))
     for row in range(first, last):
         start = indptr[row]
         for at in range(start, checked_end(indptr[row + 1], start, data.size)):
@@ -31,12 +39,15 @@ def spread_coordinates(
     columns: Indices,
     data: Values,
     cells: ValuesOut,
+    holds_zeros: bool,
     height: int,
     width: int,
 ) -> int:
-    """cells += A, checking A. Each chunk reads every entry and adds those of its own rows."""
+    """cells = A, checking A. Each chunk reads every entry and adds those of its own rows."""
     chunk, chunks, _ = my_share(task)
     top, bottom = even_share(height, chunk, chunks)
+    if not holds_zeros:
+        clear(window(cells, top * width, (bottom - top) * width))
     for at in range(data.size):
         row = checked(rows[at], height)
         if within(row - top, bottom - top):

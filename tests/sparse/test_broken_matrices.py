@@ -58,6 +58,11 @@ def test_one_bad_number_in_an_index_array_is_always_a_value_error(a, data, team)
         ("coo", "data", np.ones(3, object), TypeError),
         ("bsr", "indices", np.array([0, 1, 3]), ValueError),
         ("bsr", "indptr", np.array([0, 1, 2, 9]), ValueError),
+        ("bsr", "indptr", np.int32([0, 1, 2, 9]), ValueError),
+        ("bsr", "indptr", np.int32([1, 1, 2, 3]), ValueError),
+        ("bsr", "indptr", np.int32([0, 1, 3]), ValueError),
+        ("bsr", "data", np.ones((2, 1, 1)), ValueError),
+        ("bsr", "data", np.ones((3, 1, 1), object), TypeError),
         ("bsr", "data", np.ones((3, 2, 2)), ValueError),
         ("dia", "offsets", np.array([0, 1]), ValueError),
         ("dia", "data", np.ones(3), ValueError),
@@ -78,6 +83,21 @@ def test_entries_past_the_end_of_indptr_are_ignored():
     a.indices, a.data = np.array([0, 1, 2, 99], np.int16), np.arange(1.0, 6)
     assert_same(ts.matmul(a, np.ones(3)), np.array([1.0, 2, 3]))
     assert ts.convert(a, "coo").nnz == 3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda blocks: blocks.astype(">f8"),
+        lambda blocks: blocks.copy("F"),
+        lambda blocks: np.concatenate([blocks, blocks]),
+    ],
+)
+def test_replaced_blocks_are_read_as_they_are(change):
+    dense = np.arange(1.0, 17).reshape(4, 4)
+    a = sp.bsr_array(dense, blocksize=(2, 2))
+    a.data = change(a.data)
+    assert_same(ts.matmul(a, dense[0]), dense @ dense[0])
 
 
 def test_stale_flags_are_not_believed():

@@ -47,6 +47,17 @@ def test_conversions_keep_every_stored_position(dtype, index, data, target, team
         assert not np.shares_memory(result.data, a.data)
 
 
+@pytest.mark.parametrize("name", SCIPY_CORE)
+@pytest.mark.parametrize("side", [30, 600, 2100])
+def test_dense_results_hold_nothing_of_freed_memory(name, side):
+    a = sp.random_array((side, side), density=0.001, format=name, rng=0)
+    for _ in range(3):
+        dense = ts.convert(a, "dense")
+        assert np.array_equal(dense, a.toarray())
+        dense.fill(np.nan)
+        del dense
+
+
 @given(generators, st.integers(0, 700), st.sampled_from([5, 300, 70_000, 2**40]), teams)
 def test_rows_of_every_length_are_sorted_and_summed_in_order(rng, count, width, team):
     rows, columns = rng.choice(4, count, p=[0.01, 0.1, 0.19, 0.7]), rng.integers(width, size=count)

@@ -13,6 +13,9 @@ UINT16 = np.dtype(np.uint16)
 INT32 = np.dtype(np.int32)
 INT64 = np.dtype(np.int64)
 INT32_MAX = 2**31 - 1
+# From this size an allocator maps new pages, whose zeros cost nothing until they are touched. Below
+# it, it would clear used ones on a single thread.
+_FRESH_BYTES = 1 << 25
 _VALUE_STRIDES = {np.dtype(code): (np.dtype(code).itemsize,) for code in "?bBhHiIqQfdFD"}
 
 
@@ -94,6 +97,13 @@ def new_compressed(shape: Shape, nnz: int, dtype: DType) -> tuple[Array, Array, 
     indptr = np.empty(shape[0] + 1, index)
     indptr[0] = 0
     return indptr, np.empty(nnz, index), np.empty(nnz, dtype)
+
+
+def new_cells(shape: Shape, dtype: DType) -> tuple[Array, bool]:
+    """A dense matrix for a kernel to fill, and whether it holds zeros."""
+    if shape[0] * shape[1] * dtype.itemsize < _FRESH_BYTES:
+        return np.empty(shape, dtype), False
+    return memory.allocate(shape, dtype, zeroed=True), True
 
 
 def require_entries(shape: Shape, nnz: int, nbytes: int) -> None:

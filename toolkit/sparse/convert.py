@@ -3,7 +3,7 @@
 from typing import Any
 
 from tensorsmith.core.checks import Array, dense_array, value_dtype
-from tensorsmith.core.events import recorded
+from tensorsmith.core.events import listeners, outermost, record, recorded
 from tensorsmith.sparse.formats import find_format, storage_of
 from tensorsmith.sparse.formats.base import Storage
 from tensorsmith.sparse.threshold import check_threshold, keep_above
@@ -38,7 +38,6 @@ def to_sparse(dense: Any, format: str = "csr", *, threshold: float = 0.0) -> Any
     return _in_format(keep_above(dense_matrix(dense, "dense"), threshold), target).export()
 
 
-@recorded
 def convert(a: Any, format: str) -> Any:
     """Return a sparse or dense matrix in one of `formats()`, or as an ndarray for "dense".
 
@@ -48,6 +47,8 @@ def convert(a: Any, format: str) -> Any:
     >>> convert(to_sparse([[0, 2], [3, 0]]), "csc").indices.tolist()
     [1, 0]
     """
+    if listeners and outermost():
+        return record("convert", convert, a, format)
     to_dense = isinstance(format, str) and format == "dense"
     target = None if to_dense else find_format(format, "dense")
     source = storage_of(a)

@@ -17,11 +17,13 @@ from tensorsmith.kernels.vector import accumulator_bytes
 from tensorsmith.sparse import dense_product, regroup
 from tensorsmith.sparse.arrays import (
     Shape,
+    are_ready,
     index_dtype,
     matrix_shape,
     new_compressed,
     stored_array,
 )
+from tensorsmith.sparse.coding import plain
 from tensorsmith.sparse.formats.coded import CodedStorage, require_padding
 from tensorsmith.sparse.formats.csr import Csr
 
@@ -70,24 +72,31 @@ class Bsr(CodedStorage):
     name = "bsr"
 
     def __init__(self, shape: Shape, grid: Csr, blocks: Array) -> None:
-        super().__init__(shape, blocks)
-        self.grid, self.block = grid, (blocks.shape[1], blocks.shape[2])
+        self.shape, self.data, self.coding = shape, blocks, plain(blocks.dtype)
+        self.grid, self.block = grid, blocks.shape[1:]
 
     @classmethod
     def wrap(cls, matrix: Any) -> Self:
         shape, blocks = matrix_shape(matrix), stored_array(matrix.data, "data", 3)
-        _, height, width = blocks.shape
+        count, height, width = blocks.shape
         if not height or not width or shape[0] % height or shape[1] % width:
             raise ValueError(f"blocks of {height} x {width} do not divide the shape {shape}")
-        indices = matrix.indices
+        indptr, indices = matrix.indptr, matrix.indices
         cells = shape[0] // height, shape[1] // width
-        grid = Csr.wrap(
-            SimpleNamespace(shape=cells, indptr=matrix.indptr, indices=indices, data=indices)
-        )
-        if (count := len(grid.indices)) > len(blocks):
-            raise ValueError(f"indptr[-1] is {count}, but there are {len(blocks)} blocks")
-        blocks = blocks if count == len(blocks) else blocks[:count]
-        return cls(shape, grid, memory.contiguous(blocks, value_dtype(blocks.dtype)))
+        # As SciPy built it, a matrix needs no repair, which would take as long as a small product.
+        if (
+            are_ready(indptr, indices, indices, cells)
+            and blocks.flags.c_contiguous
+            and blocks.dtype is value_dtype(blocks.dtype)
+            and len(indptr) == cells[0] + 1
+            and indptr.item(0) == 0
+            and indptr.item(-1) == len(indices) == count
+        ):
+            return cls(shape, Csr(cells, indptr, indices, indices), blocks)
+        grid = Csr.wrap(SimpleNamespace(shape=cells, indptr=indptr, indices=indices, data=indices))
+        if (used := len(grid.indices)) > count:
+            raise ValueError(f"indptr[-1] is {used}, but there are {count} blocks")
+        return cls(shape, grid, memory.contiguous(blocks[:used], value_dtype(blocks.dtype)))
 
     @classmethod
     def from_csr(cls, csr: Csr, size: int | None = None) -> Self:
@@ -129,18 +138,24 @@ class Bsr(CodedStorage):
     def multiply(self, x: Array, y: Array, transpose: bool) -> int:
         if self.block == (1, 1) and self.coding.key[0] == "plain":
             return self.grid.with_data(self.data.reshape(-1)).multiply(x, y, transpose)
-        if (status := super().multiply(x, y, transpose)) & BROKEN:
+        if x.ndim == 1 and not transpose:
+            status = self.times_vector(x, y)
+        else:
+            status = super().multiply(x, y, transpose)
+        if status & BROKEN:
             self.grid.refuse()
         return status
 
     def times_vector(self, x: Array, y: Array) -> int:
-        (height, width), coding = self.block, self.coding
+        (height, width), (key, table) = self.block, self.coding
+        indptr, indices = self.grid.indptr, self.grid.indices
         whole = height > 1 and height * width <= _MOST_LANES
         rows, columns = (height, width) if whole else (1, _largest_divisor(width, 8))
-        tile = rows, columns, rows * columns
-        multiply = bsr_times_vector[self.grid.indices.dtype, coding.key, y.dtype, *tile]
-        task = threads.split(self.nnz // 2 + len(y))
-        return multiply(task, *self.arrays(), coding.table, height, width, x, y, *tile)
+        lanes = rows * columns
+        task = threads.split(len(indices) * height * width // 2 + len(y))
+        return bsr_times_vector[indices.dtype, key, y.dtype, rows, columns, lanes](
+            task, indptr, indices, self.data, table, height, width, x, y, rows, columns, lanes
+        )
 
     def times_block(self, x: Array, y: Array) -> int:
         task, lanes = dense_product.plan_block(self.nnz, y)

@@ -5,7 +5,6 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import scipy.sparse
 
-from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.sparse.row_indices import expand_rows
@@ -19,6 +18,7 @@ from tensorsmith.sparse.arrays import (
     index_dtype,
     kernel_arrays,
     matrix_shape,
+    new_cells,
     refuse_indices,
     require_entries,
     scipy_array,
@@ -107,11 +107,11 @@ class Coo(Storage):
         return Csr(shape, *(compress(shape, rows, columns, self.data) or self._refuse()), True)
 
     def to_dense(self) -> Array:
-        cells = memory.allocate(self.shape, self.data.dtype, zeroed=True)
+        cells, holds_zeros = new_cells(self.shape, self.data.dtype)
         # Every chunk reads every entry, which pays only while the cells are the larger cost.
         team = threads.team_size(cells.size // 8 - 2 * self.nnz)
         spread = spread_coordinates[self.rows.dtype, self.data.dtype]
-        if spread(threads.job(team, team), *self.arrays(), cells, *self.shape):
+        if spread(threads.job(team, team), *self.arrays(), cells, holds_zeros, *self.shape):
             self._refuse()
         return cells
 

@@ -18,6 +18,7 @@ from tensorsmith.sparse.arrays import (
     are_ready,
     kernel_arrays,
     matrix_shape,
+    new_cells,
     refuse_indices,
     require_entries,
     scipy_array,
@@ -148,9 +149,11 @@ class Csr(Storage):
         return Csr(shape, *arrays, self.canonical)
 
     def to_dense(self) -> Array:
-        cells = memory.allocate(self.shape, self.data.dtype, zeroed=True)
-        spread = spread_compressed[self.indices.dtype, self.data.dtype]
-        if spread(threads.split(self.work + cells.size // 8), *self.arrays(), cells, self.shape[1]):
+        indices, data = self.indices, self.data
+        cells, holds_zeros = new_cells(self.shape, data.dtype)
+        spread = spread_compressed[indices.dtype, data.dtype]
+        task = threads.split(self.work + cells.size // 8)
+        if spread(task, self.indptr, indices, data, cells, holds_zeros, self.shape[1]):
             self.refuse()
         return cells
 
