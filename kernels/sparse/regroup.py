@@ -2,6 +2,8 @@
 
 Each chunk of the entries has its own row of cursors, one for each key. The last chunk uses `ends`,
 which is `indptr[1:]` of the result: once every entry is placed, it holds where each group ends.
+
+With a `shift`, a group is a bucket of keys, and `low_keys` keeps what `order_buckets` needs.
 """
 
 from tensorsmith.kernels.compiler import kernel
@@ -14,6 +16,7 @@ from tensorsmith.kernels.span import (
     ItemsOut,
     NewIndices,
     NewIndicesOut,
+    OffsetsOut,
     Words,
     WordsOut,
     clear,
@@ -28,18 +31,20 @@ _NEAR = 1 << 15
 
 
 @kernel
-def count_keys(task: int, keys: Indices, ends: NewIndicesOut, cursors: NewIndicesOut) -> int:
-    """Count each chunk's entries by key, checking the keys."""
+def count_keys(
+    task: int, keys: Indices, groups: int, shift: int, ends: NewIndicesOut, cursors: NewIndicesOut
+) -> int:
+    """Count each chunk's entries by `key >> shift`, checking that the keys are below `groups`."""
     chunk, chunks, _ = my_share(task)
     counts = part_of(ends, cursors, chunks - 1 - chunk)
     clear(counts)
     start, end = even_share(keys.size, chunk, chunks)
     while start + 4 <= end:
         for step in range(4):
-            counts[checked(keys[start + step], counts.size)] += 1
+            counts[checked(keys[start + step], groups) >> shift] += 1
         start += 4
     for at in range(start, end):
-        counts[checked(keys[at], counts.size)] += 1
+        counts[checked(keys[at], groups) >> shift] += 1
     return OK
 
 
@@ -78,11 +83,13 @@ def place_entries(
     others: Indices,
     is_indptr: bool,
     keys: Indices,
+    shift: int,
     data: Items,
     ends: NewIndicesOut,
     cursors: NewIndicesOut,
     new_indices: NewIndicesOut,
     new_data: ItemsOut,
+    low_keys: OffsetsOut,
 ) -> int:
     """Move each entry to its key's group, with its other coordinate as the index.
 
@@ -99,7 +106,7 @@ def place_entries(
     while start < last:
         size = _BLOCK if start + _BLOCK < last else last - start
         for at in range(size):
-            key = keys[start + at]
+            key = keys[start + at] >> shift
             place = places[at] = cursor[key]
             cursor[key] = place + 1
             if fetch_ahead:
@@ -120,5 +127,8 @@ def place_entries(
             for at in range(size):
                 place, other, value = places[at], others[start + at], data[start + at]
                 new_indices[place], new_data[place] = other, value
+        if shift:
+            for at in range(size):
+                low_keys[places[at]] = keys[start + at]
         start += size
     return OK

@@ -1,4 +1,5 @@
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -26,6 +27,7 @@ from support import (
     teams,
     unchanged,
 )
+from tensorsmith.sparse import regroup
 
 pytestmark = pytest.mark.kernels
 targets = st.sampled_from(SCIPY_CORE)
@@ -45,6 +47,37 @@ def test_conversions_keep_every_stored_position(dtype, index, data, target, team
     if target != a.format:
         assert entries(result)[1 if target == "csr" else 0].dtype == np.int32
         assert not np.shares_memory(result.data, a.data)
+
+
+@pytest.mark.parametrize(("dtype", "index"), KINDS)
+@given(data=st.data(), target=targets, buckets=st.integers(1, 9), team=teams)
+def test_grouping_through_buckets_keeps_the_order_of_entries(
+    dtype, index, data, target, buckets, team
+):
+    a = data.draw(exact_arrays(dtype=dtype, index=index))
+    always = mock.patch.multiple(regroup, _MANY_ENTRIES=1, _MANY_GROUPS=0, _BUCKETS=buckets)
+    with always, forced_threads(team), unchanged(a):
+        result = ts.convert(a, target)
+    assert_sound(result, target)
+    for found, expected in zip(entries(result), entries(a.copy().asformat(target)), strict=True):
+        assert_same(found.astype(expected.dtype), expected)
+
+
+@pytest.mark.parametrize("width", [300_001, 2**25 + 3])
+def test_a_large_scattered_matrix_goes_through_buckets(width):
+    columns = np.random.default_rng(0).integers(width, size=2**20, dtype=np.int32)
+    columns[[0, -1]] = width - 1, 0
+    indptr = np.arange(0, 2**20 + 1, 16, dtype=np.int32)
+    a = sp.csr_array((np.arange(2.0**20), columns, indptr), shape=(2**16, width))
+    assert regroup._bucket_shift(columns, width)
+    assert not regroup._bucket_shift(np.sort(columns) // 16, width)
+    result, expected = ts.convert(a, "csc"), a.tocsc()
+    for name in "indptr", "indices", "data":
+        assert np.array_equal(getattr(result, name), getattr(expected, name))
+    # This one is in the last bucket, but past the last column.
+    a.indices[5] = width
+    with pytest.raises(ValueError, match=f"is {width}"):
+        ts.convert(a, "csc")
 
 
 @pytest.mark.parametrize("name", SCIPY_CORE)

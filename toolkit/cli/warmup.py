@@ -14,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _exercise(matrix: Any) -> None:
     import numpy as np
 
+    from tensorsmith.kernels.sparse.buckets import order_buckets
+    from tensorsmith.sparse.arrays import INT32, UINT16
     from tensorsmith.sparse.convert import convert
     from tensorsmith.sparse.formats import formats
     from tensorsmith.sparse.matmul import matmul
@@ -27,6 +29,7 @@ def _exercise(matrix: Any) -> None:
         convert(converted, "csr")
     convert(matrix.tocoo(), "csr")
     convert(matrix.tocoo(), "csc")
+    order_buckets[INT32, UINT16, matrix.dtype]  # only a far larger matrix would reach it
     convert(convert(matrix[:100], "dense"), "csr")
     matmul(matrix, matrix)
     tune(matrix, columns=(1, 32))

@@ -2,17 +2,25 @@
 
 import numpy as np
 
+from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
 from tensorsmith.kernels import threads
 from tensorsmith.kernels.dense.parts import parts_size
 from tensorsmith.kernels.sparse import regroup
+from tensorsmith.kernels.sparse.buckets import order_buckets
 from tensorsmith.kernels.sparse.partition import ROW_COST
 from tensorsmith.kernels.sparse.row_indices import compress_rows
 from tensorsmith.kernels.sparse.sort_rows import COUNTERS, SPARE_ENTRIES, longest_row, sort_rows
 from tensorsmith.kernels.sparse.sum_duplicates import count_distinct, sum_duplicates
-from tensorsmith.sparse.arrays import INT64, Shape, new_compressed
+from tensorsmith.sparse.arrays import INT64, UINT16, Shape, new_compressed
 
 Compressed = tuple[Array, Array, Array]
+
+_MANY_ENTRIES, _MANY_GROUPS = 1 << 20, 1 << 17
+# The groups in use at a time are judged from a window of keys, each standing for its neighbours.
+_WINDOW, _NEIGHBOURS = 4096, 256
+_BUCKETS = 256
+_NO_KEYS = np.empty(0, UINT16)
 
 
 def _start_cursors(ends: Array, cursors: Array) -> None:
@@ -30,26 +38,56 @@ def counts_to_indptr(counts: Array) -> int:
     return int(counts.item(-1))
 
 
+def _bucket_shift(keys: Array, groups: int) -> int:
+    """How many low bits of the keys to leave for a second pass: none, unless they are scattered.
+
+    Writing to more groups at a time than the caches hold misses on every entry. Then it is faster
+    to move each entry twice: into one of a few buckets, and within its bucket.
+    """
+    if len(keys) < _MANY_ENTRIES or groups <= _MANY_GROUPS:
+        return 0
+    windows = (keys[len(keys) * k // 4 :][:_WINDOW] for k in (1, 2, 3))
+    spreads = sorted(len(np.unique(window // _NEIGHBOURS)) for window in windows)
+    if spreads[1] * _NEIGHBOURS <= _MANY_GROUPS:
+        return 0
+    return min((groups // _BUCKETS).bit_length(), 8 * UINT16.itemsize)
+
+
 def _group(
     shape: Shape, others: Array, is_indptr: bool, keys: Array, data: Array
 ) -> Compressed | None:
     groups, nnz = shape[0], len(data)
     indptr, indices, new_data = new_compressed(shape, nnz, data.dtype)
-    index, ends = indptr.dtype, indptr[1:]
+    index, shift = indptr.dtype, _bucket_shift(keys, groups)
+    starts = np.zeros(((groups - 1) >> shift) + 2, index) if shift else indptr
+    low_keys = memory.allocate((nnz,), UINT16) if shift else _NO_KEYS
+    ends = starts[1:]
     # Each chunk has a cursor for each group; this keeps them no more than the entries.
-    parts = min(threads.team_size(2 * nnz), 1 + nnz // (groups + 1))
-    cursors = np.empty(parts_size(groups, parts), index)
+    parts = min(threads.team_size(2 * nnz), 1 + nnz // len(starts))
+    cursors = np.empty(parts_size(len(ends), parts), index)
     by_entry = threads.job(parts, parts)
-    if regroup.count_keys[keys.dtype, index](by_entry, keys, ends, cursors):
+    if regroup.count_keys[keys.dtype, index](by_entry, keys, groups, shift, ends, cursors):
         return None
     if nnz == 0:
         return indptr, indices, new_data
 
     _start_cursors(ends, cursors)
-    regroup.place_entries[keys.dtype, data.dtype, index](
-        by_entry, others, is_indptr, keys, data, ends, cursors, indices, new_data
+    regroup.place_entries[keys.dtype, data.dtype, index, UINT16](
+        by_entry, others, is_indptr, keys, shift, data, ends, cursors, indices, new_data, low_keys
     )
+    if shift:
+        _order_buckets(starts, shift, low_keys, (indptr, indices, new_data))
     return indptr, indices, new_data
+
+
+def _order_buckets(starts: Array, shift: int, low_keys: Array, arrays: Compressed) -> None:
+    indptr, indices, data = arrays
+    room, work = int(np.diff(starts).max()), 2 * len(data)
+    team = min(threads.team_size(work), len(data) // room)
+    spare = (memory.allocate((team * room,), array.dtype) for array in (indices, data))
+    task = threads.job(team, threads.chunk_count(team, work))
+    order = order_buckets[indptr.dtype, UINT16, data.dtype]
+    order(task, starts, shift, low_keys, indptr[1:], indices, data, *spare, room)
 
 
 def transpose_rows(shape: Shape, indptr: Array, indices: Array, data: Array) -> Compressed | None:
