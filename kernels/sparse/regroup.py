@@ -6,7 +6,9 @@ which is `indptr[1:]` of the result: once every entry is placed, it holds where 
 With a `shift`, a group is a bucket of keys, and `low_keys` keeps what `order_buckets` needs.
 """
 
-from tensorsmith.kernels.compiler import kernel
+from typing import Annotated, Any
+
+from tensorsmith.kernels.compiler import constant, helper, kernel
 from tensorsmith.kernels.dense.parts import GAP, part_of
 from tensorsmith.kernels.guards import checked, within
 from tensorsmith.kernels.job_board import my_share
@@ -28,15 +30,25 @@ from tensorsmith.kernels.status import OK
 
 _BLOCK = 128
 _NEAR = 1 << 15
+_FEW_ROWS = 32
+
+# Whether `shift` is above zero. It is compiled in, since even a shift by zero slows these loops.
+Bucketed = Annotated[int, constant("bucketed")]
 
 
 @kernel
 def count_keys(
-    task: int, keys: Indices, groups: int, shift: int, ends: NewIndicesOut, cursors: NewIndicesOut
+    task: int,
+    keys: Indices,
+    groups: int,
+    shift: int,
+    ends: NewIndicesOut,
+    cursors: NewIndicesOut,
+    bucketed: Bucketed,
 ) -> int:
     """Count each chunk's entries by `key >> shift`, checking that the keys are below `groups`."""
     chunk, chunks, _ = my_share(task)
-    counts = part_of(ends, cursors, chunks - 1 - chunk)
+    counts, shift = part_of(ends, cursors, chunks - 1 - chunk), shift * bucketed
     clear(counts)
     start, end = even_share(keys.size, chunk, chunks)
     while start + 4 <= end:
@@ -77,6 +89,37 @@ def start_cursors(task: int, ends: NewIndicesOut, cursors: NewIndicesOut, totals
     return OK
 
 
+@helper
+def _has_few_rows(indptr: Any, row: int, end: int) -> bool:
+    beyond = row + 1 + _FEW_ROWS
+    return bool(beyond >= indptr.size or indptr[beyond] >= end)
+
+
+@helper
+def _place_rows(
+    indptr: Any,
+    row: int,
+    start: int,
+    end: int,
+    keys: Any,
+    data: Any,
+    cursor: Any,
+    new_indices: Any,
+    new_data: Any,
+) -> int:
+    """Place a block in one pass, with a branch at each row's end, and return its last row."""
+    while True:
+        stop = indptr[row + 1] if indptr[row + 1] < end else end
+        for at in range(start, stop):
+            key, value = keys[at], data[at]
+            place = cursor[key]
+            cursor[key] = place + 1
+            new_indices[place], new_data[place] = row, value
+        if stop == end:
+            return row
+        start, row = stop, row + 1
+
+
 @kernel
 def place_entries(
     task: int,
@@ -90,21 +133,30 @@ def place_entries(
     new_indices: NewIndicesOut,
     new_data: ItemsOut,
     low_keys: OffsetsOut,
+    bucketed: Bucketed,
 ) -> int:
     """Move each entry to its key's group, with its other coordinate as the index.
 
     `others` lists that coordinate for each entry, or is a sound `indptr`. A block's places are all
-    found before any is written, which gives their cache lines time to arrive.
+    found before any is written, which gives their cache lines time to arrive. One pass is faster
+    where there is nothing to wait for, and few row ends to mispredict.
     """
     chunk, chunks, _ = my_share(task)
-    cursor = part_of(ends, cursors, chunks - 1 - chunk)
+    cursor, shift = part_of(ends, cursors, chunks - 1 - chunk), shift * bucketed
     start, last = even_share(keys.size, chunk, chunks)
     places, rows_begun = local_words(_BLOCK), local_words(_BLOCK)
     clear(rows_begun)
     row = row_of_entry(others, start) if is_indptr else 0
-    next_row, fetch_ahead = row + 1, False
     while start < last:
         size = _BLOCK if start + _BLOCK < last else last - start
+        end = start + size
+        # Places that lie close together are cached already, and fetching them only costs time.
+        apart = cursor[keys[start + (size >> 1)] >> shift] - cursor[keys[start] >> shift]
+        fetch_ahead = not within(apart + _NEAR, 2 * _NEAR)
+        if is_indptr and not (bucketed or fetch_ahead) and _has_few_rows(others, row, end):
+            row = _place_rows(others, row, start, end, keys, data, cursor, new_indices, new_data)
+            start = end
+            continue
         for at in range(size):
             key = keys[start + at] >> shift
             place = places[at] = cursor[key]
@@ -112,11 +164,10 @@ def place_entries(
             if fetch_ahead:
                 prefetch(new_indices, place)
                 prefetch(new_data, place)
-        # Places that lie close together are cached already, and fetching them only costs time.
-        fetch_ahead = not within(places[size >> 1] - places[0] + _NEAR, 2 * _NEAR)
         if is_indptr:
             # Rows only rise, so a running maximum finds each entry's without a branch.
-            while others[next_row] < start + size:
+            next_row = row + 1
+            while others[next_row] < end:
                 rows_begun[others[next_row] - start] = next_row
                 next_row += 1
             for at in range(size):
@@ -127,8 +178,8 @@ def place_entries(
             for at in range(size):
                 place, other, value = places[at], others[start + at], data[start + at]
                 new_indices[place], new_data[place] = other, value
-        if shift:
+        if bucketed:
             for at in range(size):
                 low_keys[places[at]] = keys[start + at]
-        start += size
+        start = end
     return OK

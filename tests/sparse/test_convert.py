@@ -63,6 +63,24 @@ def test_grouping_through_buckets_keeps_the_order_of_entries(
         assert_same(found.astype(expected.dtype), expected)
 
 
+# Runs of (rows, longest row, columns in use): blocks of each kind are placed in a different way.
+row_runs = st.tuples(st.integers(1, 400), st.sampled_from([0, 1, 3, 40, 700]), st.integers(1, 900))
+
+
+@given(runs=st.lists(row_runs, min_size=1, max_size=6), rng=generators, team=teams)
+def test_transposing_runs_of_long_short_and_empty_rows(runs, rng, team):
+    lengths = [rng.integers(longest + 1, size=rows) for rows, longest, _ in runs]
+    columns = [rng.integers(run[2], size=n.sum()) for run, n in zip(runs, lengths, strict=True)]
+    indices = np.concatenate(columns).astype(np.int32)
+    indptr = np.concatenate([[0], *lengths]).cumsum().astype(np.int32)
+    a = sp.csr_array((rng.random(len(indices)), indices, indptr), shape=(len(indptr) - 1, 900))
+    with forced_threads(team), unchanged(a):
+        result = ts.convert(a, "csc")
+    expected = a.tocsc()
+    for name in "indptr", "indices", "data":
+        assert np.array_equal(getattr(result, name), getattr(expected, name))
+
+
 @pytest.mark.parametrize("width", [300_001, 2**25 + 3])
 def test_a_large_scattered_matrix_goes_through_buckets(width):
     columns = np.random.default_rng(0).integers(width, size=2**20, dtype=np.int32)

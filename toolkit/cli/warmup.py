@@ -15,6 +15,7 @@ def _exercise(matrix: Any) -> None:
     import numpy as np
 
     from tensorsmith.kernels.sparse.buckets import order_buckets
+    from tensorsmith.kernels.sparse.regroup import count_keys, place_entries
     from tensorsmith.sparse.arrays import INT32, UINT16
     from tensorsmith.sparse.convert import convert
     from tensorsmith.sparse.formats import formats
@@ -29,7 +30,10 @@ def _exercise(matrix: Any) -> None:
         convert(converted, "csr")
     convert(matrix.tocoo(), "csr")
     convert(matrix.tocoo(), "csc")
-    order_buckets[INT32, UINT16, matrix.dtype]  # only a far larger matrix would reach it
+    # Only a far larger matrix would reach the kernels that go through buckets.
+    count_keys[INT32, INT32, 1]
+    place_entries[INT32, matrix.dtype, INT32, UINT16, 1]
+    order_buckets[INT32, UINT16, matrix.dtype]
     convert(convert(matrix[:100], "dense"), "csr")
     matmul(matrix, matrix)
     tune(matrix, columns=(1, 32))

@@ -65,16 +65,17 @@ def _group(
     # Each chunk has a cursor for each group; this keeps them no more than the entries.
     parts = min(threads.team_size(2 * nnz), 1 + nnz // len(starts))
     cursors = np.empty(parts_size(len(ends), parts), index)
-    by_entry = threads.job(parts, parts)
-    if regroup.count_keys[keys.dtype, index](by_entry, keys, groups, shift, ends, cursors):
+    by_entry, bucketed = threads.job(parts, parts), int(shift > 0)
+    count = regroup.count_keys[keys.dtype, index, bucketed]
+    if count(by_entry, keys, groups, shift, ends, cursors, bucketed):
         return None
     if nnz == 0:
         return indptr, indices, new_data
 
     _start_cursors(ends, cursors)
-    regroup.place_entries[keys.dtype, data.dtype, index, UINT16](
-        by_entry, others, is_indptr, keys, shift, data, ends, cursors, indices, new_data, low_keys
-    )
+    place = regroup.place_entries[keys.dtype, data.dtype, index, UINT16, bucketed]
+    results = indices, new_data, low_keys
+    place(by_entry, others, is_indptr, keys, shift, data, ends, cursors, *results, bucketed)
     if shift:
         _order_buckets(starts, shift, low_keys, (indptr, indices, new_data))
     return indptr, indices, new_data
