@@ -147,6 +147,12 @@ def assert_same(actual, expected):
     np.testing.assert_array_equal(actual, expected, strict=True)
 
 
+def assert_same_arrays(actual, expected):
+    """Two compressed matrices store the same entries in the same order."""
+    for name in "indptr", "indices", "data":
+        assert_same(getattr(actual, name), getattr(expected, name))
+
+
 def assert_sound(matrix, name):
     """A SciPy array whose structure is valid and whose flags are truthful."""
     assert type(matrix) is getattr(sp, f"{name}_array")

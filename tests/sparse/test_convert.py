@@ -14,6 +14,7 @@ from support import (
     RARE_DTYPES,
     SCIPY_CORE,
     assert_same,
+    assert_same_arrays,
     assert_sound,
     build,
     dense_arrays,
@@ -76,9 +77,7 @@ def test_transposing_runs_of_long_short_and_empty_rows(runs, rng, team):
     a = sp.csr_array((rng.random(len(indices)), indices, indptr), shape=(len(indptr) - 1, 900))
     with forced_threads(team), unchanged(a):
         result = ts.convert(a, "csc")
-    expected = a.tocsc()
-    for name in "indptr", "indices", "data":
-        assert np.array_equal(getattr(result, name), getattr(expected, name))
+    assert_same_arrays(result, a.tocsc())
 
 
 @pytest.mark.parametrize("width", [300_001, 2**25 + 3])
@@ -89,9 +88,7 @@ def test_a_large_scattered_matrix_goes_through_buckets(width):
     a = sp.csr_array((np.arange(2.0**20), columns, indptr), shape=(2**16, width))
     assert regroup._bucket_shift(columns, width)
     assert not regroup._bucket_shift(np.sort(columns) // 16, width)
-    result, expected = ts.convert(a, "csc"), a.tocsc()
-    for name in "indptr", "indices", "data":
-        assert np.array_equal(getattr(result, name), getattr(expected, name))
+    assert_same_arrays(ts.convert(a, "csc"), a.tocsc())
     # This one is in the last bucket, but past the last column.
     a.indices[5] = width
     with pytest.raises(ValueError, match=f"is {width}"):

@@ -12,7 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tensorsmith as ts
-from support import SHARED, assert_same, assert_sound, exact_arrays, needs_shared
+from support import (
+    SHARED,
+    assert_same,
+    assert_same_arrays,
+    assert_sound,
+    exact_arrays,
+    needs_shared,
+)
 
 CASES = SHARED / "cases" / "matrix-market"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
@@ -70,8 +77,7 @@ def test_files_as_tools_write_them(path):
 def test_real_matrices(name):
     path = SHARED / "matrices" / f"{name}.mtx.gz"
     matrix, expected = ts.read(path), scipy.io.mmread(path, spmatrix=False).tocsr()
-    for array in ("indptr", "indices", "data"):
-        assert_same(getattr(matrix, array), getattr(expected, array))
+    assert_same_arrays(matrix, expected)
 
 
 @given(a=exact_arrays(), as_array=st.booleans(), mirror=st.sampled_from([0, 1, -1]))
