@@ -100,6 +100,8 @@ def _windows(
             if back
             else lambda: _numpy_windows(x, *setting)
         )
+    if library == "threaded fill":
+        return _threaded_fill(_numpy_windows(x, *setting).shape, dtype)
     options = {"stride": stride, "padding": pad}
     if library == "torch":
         from torch.nn import functional
@@ -307,7 +309,9 @@ JOBS = {
         ["numpy"],
     ),
     "transpose": Job(_transpose, _TRANSPOSES, ["numpy", "torch", "plain copy"]),
-    "unfold": Job(functools.partial(_windows, False), _WINDOWS, ["numpy", "torch"]),
+    "unfold": Job(
+        functools.partial(_windows, False), _WINDOWS, ["numpy", "torch", "threaded fill"]
+    ),
     "fold": Job(functools.partial(_windows, True), _WINDOWS, ["numpy", "torch"]),
     "to_tiles": Job(functools.partial(_tiles, False), _TILES, ["numpy"]),
     "untile": Job(functools.partial(_tiles, True), _TILES, ["numpy"]),

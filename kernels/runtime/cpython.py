@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-# The offsets of the fields of an object, of a NumPy 2 array, and of its dtype.
+# The offsets of the fields of an object, of a tuple, of a NumPy 2 array, and of its dtype.
 _HEAD = object.__basicsize__
 TYPE = _HEAD - 8
+TUPLE_SIZE, TUPLE_ITEMS = _HEAD, tuple.__basicsize__
 DATA, RANK, SHAPE, STRIDES, _, DTYPE, FLAGS = range(_HEAD, _HEAD + 56, 8)
-KIND, BYTE_ORDER, ITEMSIZE = _HEAD + 8, _HEAD + 10, _HEAD + 24
-C_CONTIGUOUS, WRITEABLE = 0x1, 0x400
+KIND, BYTE_ORDER, DTYPE_FLAGS, ITEMSIZE = _HEAD + 8, _HEAD + 10, _HEAD + 16, _HEAD + 24
+C_CONTIGUOUS, WRITEABLE, HAS_OBJECT = 0x1, 0x400, 0x1
 FASTCALL = 0x80
 # The monotonic clock that needs no GIL. The newer one writes to a pointer.
 CLOCK_RETURNS = sys.version_info < (3, 13)
@@ -45,7 +46,8 @@ def _check_array_layout() -> None:
     array = np.empty((3, 2), np.int16)
     found = [word(array, TYPE), word(array, DTYPE), word(array, RANK, c_int)]
     found += word(array.dtype, KIND, ctypes.c_char), word(array.dtype, ITEMSIZE)
-    if found != [id(np.ndarray), id(array.dtype), 2, b"i", 2]:
+    found += word(np.dtype(object), DTYPE_FLAGS) & HAS_OBJECT, word(held := (array,), TUPLE_ITEMS)
+    if found != [id(np.ndarray), id(array.dtype), 2, b"i", 2, HAS_OBJECT, id(held[0])]:
         raise ImportError(f"tensorsmith does not know the arrays of NumPy {np.__version__}")
 
 
@@ -58,7 +60,8 @@ def symbols() -> dict[str, int]:
     else:
         functions["tensorsmith_yield_core"] = ctypes.CDLL(None).sched_yield
     addresses = {name: ctypes.cast(each, c_void_p).value or 0 for name, each in functions.items()}
-    return addresses | {"tensorsmith_ndarray": id(np.ndarray), "tensorsmith_error": id(IndexError)}
+    classes = {"ndarray": np.ndarray, "tuple": tuple, "error": IndexError}
+    return addresses | {f"tensorsmith_{name}": id(each) for name, each in classes.items()}
 
 
 def builtin_function(definition: int, bound: object) -> Callable[..., int]:

@@ -84,6 +84,8 @@ WordsOut = Annotated[Any, _out(_WORD)]
 # An array of any dtype and strides, seen as the bytes from its lowest to its highest.
 Region = Annotated[Any, RegionArgument(False)]
 RegionOut = Annotated[Any, RegionArgument(True)]
+# A span of handles for `simd/arrays.py`. A tuple cannot change while a kernel runs without the GIL.
+Handles = Annotated[Any, tuple]
 # An integer that is compiled in. Each value costs a compile.
 Constant = Annotated[int, "constant"]
 
@@ -110,6 +112,8 @@ def signature_of(annotations: dict[str, Any], values: Sequence[Any]) -> Signatur
     first_of: dict[str, tuple[SpanArgument, str, Any]] = {}
     for (name, hint), value in zip(hints.items(), values, strict=True):
         (role,) = getattr(hint, "__metadata__", [hint])
+        if role is tuple and type(value) is not tuple:
+            raise TypeError(f"a kernel's {name} is a {type(value).__name__}, expected a tuple")
         if not isinstance(role, _Role | RegionArgument):
             signature.append(int(value) if hint is Constant else role)
             continue
@@ -117,6 +121,8 @@ def signature_of(annotations: dict[str, Any], values: Sequence[Any]) -> Signatur
             raise TypeError(f"a kernel's {name} is a {type(value).__name__}, expected an array")
         if role.writable and not value.flags.writeable:
             raise ValueError(f"a kernel's {name} is read-only")
+        if isinstance(role, RegionArgument) and value.dtype.hasobject:
+            raise TypeError(f"a kernel cannot take dtype {value.dtype} for its {name}")
         if isinstance(role, _Role):
             span = _span(role, value, name)
             first, first_name, dtype = first_of.setdefault(role.variable, (span, name, value.dtype))

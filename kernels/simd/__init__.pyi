@@ -5,6 +5,9 @@ from .arithmetic import converted as converted
 from .arithmetic import not_finite as not_finite
 from .arithmetic import wide_zero as wide_zero
 from .arithmetic import zero_unless as zero_unless
+from .arrays import extent_of as extent_of
+from .arrays import fields_of as fields_of
+from .arrays import is_plain as is_plain
 from .codes import decode as decode
 from .codes import decode_diagonal as decode_diagonal
 from .codes import decode_one as decode_one

@@ -9,7 +9,14 @@ from support import generators
 from tensorsmith.kernels.dense.bandwidth import STEP, sum_words
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.runtime.launcher import kernel, my_share
-from tensorsmith.kernels.runtime.signature import Constant, Items, Values, ValuesOut
+from tensorsmith.kernels.runtime.signature import (
+    Constant,
+    Handles,
+    Items,
+    Region,
+    Values,
+    ValuesOut,
+)
 from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
 from tensorsmith.kernels.simd import load, store
 
@@ -42,6 +49,20 @@ def test_arrays_that_a_kernel_would_misread_are_refused(source, target, error):
     )  # so that machine code sees the call first
     with pytest.raises(error, match="a kernel"):
         copy_four(threads.ALONE, source, 0, target, 0)
+
+
+@kernel
+def count_bytes(region: Region, handles: Handles) -> int:
+    return region.size + handles.size
+
+
+@pytest.mark.parametrize(
+    ("region", "handles"), [(np.ones(2, object), ()), (np.zeros(2, "i4,O"), ()), (np.ones(2), [])]
+)
+def test_no_kernel_moves_python_objects_or_reads_a_list(region, handles):
+    assert count_bytes(np.ones(2), (1, 2, 3)) == 19
+    with pytest.raises(TypeError, match="a kernel"):
+        count_bytes(region, handles)
 
 
 @kernel

@@ -94,6 +94,16 @@ def test_concat_agrees_with_numpy(data, dtype, rng, team, strided):
         assert_same_bytes(ts.concat(parts, axis), np.concatenate(as_bytes, axis).view(dtype))
 
 
+@given(st.sampled_from(["u1", "f2", "f4", "M8[s]", "S3"]), st.data(), generators, teams)
+def test_concat_interleaves_columns(dtype, data, rng, team):
+    # The last two sum to their count, as if each were one column.
+    widths = data.draw(st.sampled_from([(1, 1), (1, 1, 1), (1, 1, 1, 1), (2, 0), (1, 0, 2)]))
+    leading = data.draw(st.sampled_from([(1001,), (1187,), (33, 41)]))
+    parts = [random_items(rng, (*leading, width), np.dtype(dtype)) for width in widths]
+    with forced_threads(team), unchanged(*parts):
+        assert_same_bytes(ts.concat(parts, -1), np.concatenate(parts, -1))
+
+
 def test_concat_takes_its_labels_from_the_first_tensor():
     a, b = ts.Tensor([[1, 2]], name="a", data_format="NC", alignment=4), ts.Tensor([[3]], name="b")
     both = ts.concat(iter([a, b]), -1)
@@ -186,7 +196,15 @@ REPEATED = np.lib.stride_tricks.as_strided(np.ones(4), (3, 4), (0, 8))
         (ValueError, "tensor 1 has shape (3,)", lambda d: ts.concat([SRC, SRC[:, 0]], 1)),
         (ValueError, "axis is 2", lambda d: ts.concat([SRC], 2, out=d)),
         (ValueError, "empty", lambda d: ts.concat([], 0)),
-        (TypeError, "tensor 1 has dtype object", lambda d: ts.concat([SRC, SRC.astype(object)])),
+        (TypeError, "tensor 1 is a ndarray", lambda d: ts.concat([SRC, SRC.astype(object)])),
+        (TypeError, "Python objects", lambda d: ts.concat([SRC.astype(object)] * 2)),
+        (TypeError, "Python objects", lambda d: ts.concat([np.array(["a"], "T")] * 2)),
+        (TypeError, "Python objects", lambda d: ts.concat([np.zeros(2, "i4,O")] * 2)),
+        (
+            ValueError,
+            "dimension exceeded",
+            lambda d: ts.concat([np.empty((0, 2**62), "u1")] * 4, 1),
+        ),
         (TypeError, "Python objects", lambda d: ts.transpose(SRC.astype(object))),
         (TypeError, "Python objects", lambda d: ts.transpose(np.array(["a"], "T"))),
         (TypeError, "masked", lambda d: ts.transpose(np.ma.array(SRC))),

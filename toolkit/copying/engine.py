@@ -20,8 +20,8 @@ def run_copy(
 ) -> None:
     """Run a plan, from offsets in bytes past each array's first element."""
     words, blocks, work, scratch_bytes = plan
-    task = threads.ALONE
-    if (team := threads.team_size(work)) > 1:
+    task, team = threads.ALONE, 1
+    if work >= 2 * threads.GRAIN and (team := threads.team_size(work)) > 1:
         task = threads.job(team, min(blocks, threads.chunk_count(team, work)))
     scratch = np.empty(team * scratch_bytes, np.uint8) if scratch_bytes else _NO_SCRATCH
     if copy_blocks(task, words, dest, dest_offset, source, source_offset, scratch):

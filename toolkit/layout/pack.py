@@ -10,7 +10,7 @@ import numpy as np
 from tensorsmith.copying.engine import copy_of, run_copy
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, Shape, movable_array
-from tensorsmith.core.events import Cost, recorded
+from tensorsmith.core.events import Cost, listeners, outermost, record, recorded
 from tensorsmith.core.indexing import row_major_strides
 from tensorsmith.kernels.dense.bits import pack_bits, unpack_bits
 from tensorsmith.kernels.runtime import threads
@@ -65,10 +65,11 @@ def _packing(given: Layout | str, dtype: DType, shape: Shape, strides: Shape) ->
 
 
 @functools.lru_cache(maxsize=64)
-def _unpacking(given: Layout | str) -> tuple[DType, _Moves]:
-    dtype = dtype_of((layout := _static(given)).element_type)
-    strides = row_major_strides(cast(Shape, layout.dims), dtype.itemsize)
-    return dtype, _moves(layout, strides, dtype.itemsize, packing=False)
+def _unpacking(given: Layout | str) -> tuple[Shape, DType, int, _Moves]:
+    """The result's shape and dtype, the bits of a slot, and the moves."""
+    dtype, dims = dtype_of((layout := _static(given)).element_type), cast(Shape, layout.dims)
+    strides = row_major_strides(dims, dtype.itemsize)
+    return dims, dtype, layout._bits, _moves(layout, strides, dtype.itemsize, packing=False)
 
 
 def _recode(kernel: Any, source: Array, dest: Array, bits: int) -> None:
@@ -121,25 +122,31 @@ def _bytes_of(buffer: object) -> Array:
     return array
 
 
-@recorded(lambda result, buffer, layout: Cost([as_layout(layout)], result))
+def _cost_of_unpack(result: Array, buffer: object, layout: Layout | str) -> Cost:
+    return Cost([as_layout(layout)], result)
+
+
 def unpack(buffer: object, layout: Layout | str) -> Array:
     """Return the C-ordered array whose bytes in a layout are `buffer`, flat uint8 or `bytes`.
 
     >>> unpack(bytes([1, 3, 2, 4]), "u8[2,2]{0,1}").tolist()
     [[1, 2], [3, 4]]
     """
-    tiled = _bytes_of(buffer)
-    dtype, (layout, nbytes, elements, passes) = _unpacking(layout_or_text(layout))
+    if listeners and outermost():
+        return record("unpack", _cost_of_unpack, unpack, buffer, layout)
+    tiled = buffer if type(buffer) is np.ndarray and buffer.dtype is _BYTE else _bytes_of(buffer)
+    dims, dtype, bits, (layout, nbytes, elements, passes) = _unpacking(layout_or_text(layout))
     if tiled.shape != (nbytes,):
         raise ValueError(f"buffer has shape {tiled.shape}, but {layout} takes {nbytes} flat bytes")
-    result = memory.allocate(cast(Shape, layout.dims), dtype)
-    if not result.size:
+    result = memory.allocate(dims, dtype)
+    if not passes:
         return result
     tiled = tiled if tiled.flags.c_contiguous else copy_of(tiled)
-    if layout._bits < 8:
-        _recode(unpack_bits, tiled, tiled := memory.allocate((elements,), _BYTE), layout._bits)
-    for number in reversed(range(len(passes))):
-        array = memory.allocate((passes[number - 1].elements,), result.dtype) if number else result
+    if bits < 8:
+        _recode(unpack_bits, tiled, tiled := memory.allocate((elements,), _BYTE), bits)
+    number = len(passes)
+    while (number := number - 1) >= 0:
+        array = memory.allocate((passes[number - 1].elements,), dtype) if number else result
         for plan, in_tiled, in_array in passes[number].copies:
             run_copy(plan, array, tiled, in_array, in_tiled)
         tiled = array

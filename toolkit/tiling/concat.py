@@ -1,77 +1,62 @@
 """Joining tensors along an axis."""
 
-import functools
 import math
 import reprlib
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tensorsmith.copying.blocks import PIECE
 from tensorsmith.copying.engine import copy_into, writing
 from tensorsmith.copying.plan import BYTES_PER_WORK, RUNS_PER_WORK
+from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape, axis_number
-from tensorsmith.core.events import Cost, recorded
-from tensorsmith.kernels.dense.concat import join_rows, locate
-from tensorsmith.kernels.mover_table import RUN_LENGTHS, mover_of_runs
+from tensorsmith.core.events import Cost, listeners, outermost, record
+from tensorsmith.kernels.dense.concat import UNSUITED, interleave, join_rows, joined_extent
+from tensorsmith.kernels.mover_table import CHANNELS, RUN_LENGTHS, SIZES, mover_of_runs
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.tiling.tensor import Tensor, elements_of, format_of, result_like
 
-_BLOCK_BYTES = 16384
 _MOVER_BY_LENGTH = np.array([mover_of_runs(length) for length in range(RUN_LENGTHS[-1] + 1)])
+_MOST_AXES = 64
+# Fewer rows are not worth compiling a kernel for their item size and number of columns.
+_MANY_ROWS = 1000
 
 
-class _Join(NamedTuple):
-    # The inputs that are not empty, and for each the byte of a result row where it starts.
-    filled: list[int]
-    starts: Array
-    first_inputs: Array
-    tall: int
-    wide: int
-    work: int
-
-
-@functools.lru_cache(maxsize=32)
-def _joined_shape(shapes: tuple[Shape, ...], axis: int) -> Shape:
-    first = shapes[0]
+def _checked_extent(arrays: tuple[Array, ...], axis: int) -> int:
+    """As `joined_extent`, for any arrays, and with the reason for a refusal."""
+    dtype, first = arrays[0].dtype, arrays[0].shape
+    for number, array in enumerate(arrays):
+        if array.dtype != dtype:
+            raise TypeError(f"tensor {number} has dtype {array.dtype}, but tensor 0 has {dtype}")
     before, after = first[:axis], first[axis + 1 :]
+    shapes = [array.shape for array in arrays]
     for shape in dict.fromkeys(shapes):
         if len(shape) != len(first) or shape[:axis] != before or shape[axis + 1 :] != after:
             raise ValueError(
                 f"tensor {shapes.index(shape)} has shape {shape} and tensor 0 has shape {first}, "
                 f"which may differ only on axis {axis}"
             )
-    return (*before, sum(shape[axis] for shape in shapes), *after)
+    return sum(shape[axis] for shape in shapes)
 
 
-@functools.lru_cache(maxsize=32)
-def _plan(shapes: tuple[Shape, ...], axis: int, itemsize: int) -> _Join:
-    before, after = shapes[0][:axis], shapes[0][axis + 1 :]
-    extents = [shape[axis] for shape in shapes]
-    filled = [number for number, extent in enumerate(extents) if extent]
-    rows, unit = math.prod(before), math.prod(after) * itemsize
-    total = sum(extents) * unit
-    starts = np.cumsum([0, *filter(None, extents)]) * unit
-    tall = max(1, min(rows, max(_BLOCK_BYTES, PIECE * len(filled)) // total))
-    wide = max(PIECE, 4 * _BLOCK_BYTES // tall)
-    first_inputs = np.searchsorted(starts, np.arange(0, total, wide), "right") - 1
-    work = max(rows * total // BYTES_PER_WORK, rows * len(filled) // RUNS_PER_WORK)
-    return _Join(filled, starts, first_inputs, tall, wide, work)
-
-
-def _join(
-    dest: Array, arrays: list[Array], axis: int, shapes: tuple[Shape, ...], are_flat: bool
-) -> None:
-    if not dest.nbytes:
+def _join_flat(dest: Array, arrays: tuple[Array, ...], shape: Shape, axis: int) -> None:
+    if not (nbytes := dest.nbytes):
         return
-    if are_flat and dest.flags.c_contiguous:
-        plan = _plan(shapes, axis, dest.itemsize)
-        addresses = np.array([locate(arrays[number]) for number in plan.filled])
-        tables = addresses, plan.starts, plan.first_inputs, _MOVER_BY_LENGTH
-        if join_rows(threads.split(plan.work), dest, *tables, plan.tall, plan.wide):
-            raise RuntimeError("a copy reached outside its arrays")
-        return
+    count, rows, work = len(arrays), math.prod(shape[:axis]), nbytes // BYTES_PER_WORK
+    unit = nbytes // rows // shape[axis]
+    if shape[axis] == count and rows > _MANY_ROWS and count in CHANNELS and unit == dest.itemsize:
+        planes = (arrays * 2)[:4]
+        if unit in SIZES and interleave(threads.split(work), dest, count, *planes) != UNSUITED:
+            return
+    task = threads.split(runs if (runs := rows * count // RUNS_PER_WORK) > work else work)
+    if join_rows(task, dest, arrays, axis, rows, unit, _MOVER_BY_LENGTH):
+        raise RuntimeError("a copy reached outside its arrays: was one resized meanwhile?")
+
+
+def _join(dest: Array, arrays: tuple[Array, ...], axis: int, are_flat: bool) -> None:
+    if dest.flags.c_contiguous and (are_flat or all(each.flags.c_contiguous for each in arrays)):
+        return _join_flat(dest, arrays, dest.shape, axis)
     start, leading = 0, (slice(None),) * axis
     for array in arrays:
         copy_into(dest[(*leading, slice(start, start := start + array.shape[axis]))], array)
@@ -82,7 +67,6 @@ def _cost(result: Any, tensors: Any, *_: object, **__: object) -> Cost:
     return Cost(listed, result, nbytes=2 * elements_of(result, "out").nbytes)
 
 
-@recorded(_cost)
 def concat(tensors: Iterable[Any], axis: int = 0, *, out: Any = None) -> Any:
     """Join tensors of one dtype along an axis. The first gives the result its kind.
 
@@ -90,35 +74,33 @@ def concat(tensors: Iterable[Any], axis: int = 0, *, out: Any = None) -> Any:
     array([[0, 1, 1],
            [0, 1, 1]])
     """
-    if type(tensors) is not list:
-        if isinstance(tensors, Tensor) or not isinstance(tensors, Iterable):
-            raise TypeError(f"tensors is {reprlib.repr(tensors)}, expected a sequence of tensors")
-        tensors = list(tensors)
-    if not tensors:
+    if listeners and outermost():
+        return record("concat", _cost, concat, tensors, axis, out=out)
+    if type(tensors) not in (list, tuple) and (
+        isinstance(tensors, Tensor) or not isinstance(tensors, Iterable)
+    ):
+        raise TypeError(f"tensors is {reprlib.repr(tensors)}, expected a sequence of tensors")
+    if not (given := tuple(tensors)):
         raise ValueError("tensors is empty, expected at least one")
-    # One plain loop, since each comprehension is a call and these would outlast a small copy.
-    arrays: list[Array] = []
-    each_shape, are_flat = [], True
-    for each in tensors:
-        array = each if type(each) is np.ndarray else elements_of(each, f"tensor {len(arrays)}")
-        if arrays and array.dtype != arrays[0].dtype:
-            raise TypeError(
-                f"tensor {len(arrays)} has dtype {array.dtype}, but tensor 0 has {arrays[0].dtype}"
-            )
-        arrays.append(array)
-        each_shape.append(array.shape)
-        are_flat &= array.flags.c_contiguous
-    shapes, dtype, axis = tuple(each_shape), arrays[0].dtype, axis_number(axis, arrays[0].ndim)
+    # The common case is checked in machine code, since Python would outlast a copy of 100 kB.
+    is_usual = out is None and type(axis) is int and -_MOST_AXES <= axis < _MOST_AXES
+    if is_usual and (extent := joined_extent(given, axis)) != UNSUITED:
+        extents = [*given[0].shape]
+        extents[axis] = extent
+        result = memory.allocate(shape := tuple(extents), given[0].dtype)
+        _join_flat(result, given, shape, axis % len(shape))
+        return result
 
-    model, name = tensors[0], None
+    arrays = tuple(elements_of(each, f"tensor {number}") for number, each in enumerate(given))
+    extents, axis = [*arrays[0].shape], axis_number(axis, arrays[0].ndim)
+    are_flat = (extent := joined_extent(arrays, axis)) != UNSUITED
+    extents[axis] = extent if are_flat else _checked_extent(arrays, axis)
+    model, name = given[0], None
     if isinstance(model, Tensor):
-        name = "-".join(each.name for each in tensors if isinstance(each, Tensor))
+        name = "-".join(each.name for each in given if isinstance(each, Tensor))
     result, dest = result_like(
-        model, _joined_shape(shapes, axis), dtype, out, data_format=format_of(model), name=name
+        model, tuple(extents), arrays[0].dtype, out, data_format=format_of(model), name=name
     )
-    if out is None:
-        _join(dest, arrays, axis, shapes, are_flat)
-    else:
-        with writing(dest, *arrays) as buffer:
-            _join(buffer, arrays, axis, shapes, are_flat)
+    with writing(dest, *(() if out is None else arrays)) as buffer:
+        _join(buffer, arrays, axis, are_flat)
     return result

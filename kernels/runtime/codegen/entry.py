@@ -23,7 +23,12 @@ from tensorsmith.kernels.runtime.codegen.numba_adapter import (
     cgutils,
     external_address,
 )
-from tensorsmith.kernels.runtime.signature import Argument, RegionArgument, Signature, SpanArgument
+from tensorsmith.kernels.runtime.signature import (
+    Argument,
+    RegionArgument,
+    Signature,
+    SpanArgument,
+)
 
 _SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
@@ -66,7 +71,8 @@ class _Reader:
                 builder.ret(BYTES(None))
         return number
 
-    def _require_array(self, array: Any, flags: Any) -> None:
+    def _require_array(self, array: Any, flags: Any) -> Any:
+        """Return its dtype, which holds no Python objects: a copy would not count references."""
         builder = self.builder
         kinds = (
             self._field(array, cpython.TYPE, BYTES),
@@ -75,6 +81,10 @@ class _Reader:
         with builder.if_then(builder.icmp_unsigned("!=", *kinds), likely=False):
             self.require(call_external(builder, "PyType_IsSubtype", I32, kinds), "!=", 0)
         self.require(builder.and_(self._field(array, cpython.FLAGS, I32), flags), "==", flags)
+        dtype = self._field(array, cpython.DTYPE, BYTES)
+        dtype_flags = self._field(dtype, cpython.DTYPE_FLAGS, I64)
+        self.require(builder.and_(dtype_flags, I64(cpython.HAS_OBJECT)), "==", 0)
+        return dtype
 
     def _axes(self, array: Any, field: int, start: Any, step: Any) -> Any:
         """Emit `start = step(start, size, array's field)` for each axis."""
@@ -92,11 +102,9 @@ class _Reader:
         )
 
     def _size_if_suited(self, array: Any, flags: Any, itemsize: Any, *kinds: Any) -> Any:
-        self._require_array(array, flags)
-        dtype = self._field(array, cpython.DTYPE, BYTES)
+        dtype = self._require_array(array, flags)
         kind = self._field(dtype, cpython.KIND, I8)
         self.require(self._field(dtype, cpython.ITEMSIZE, I64), "==", itemsize)
-        self.require(kind, "!=", ord("O"))
         with self.builder.if_then(cgutils.is_not_null(self.builder, kinds[0])):
             self.require(kind, "==", *kinds)
             self.require(self._field(dtype, cpython.BYTE_ORDER, I8), "!=", _SWAPPED)
@@ -119,7 +127,7 @@ class _Reader:
         return [self._field(array, cpython.DATA, BYTES), size]
 
     def _region(self, array: Any, region: RegionArgument) -> list[Any]:
-        self._require_array(array, I32(cpython.WRITEABLE * region.writable))
+        dtype = self._require_array(array, I32(cpython.WRITEABLE * region.writable))
         builder = self.builder
 
         def reach(side: str, total: Any, size: Any, stride: Any) -> Any:
@@ -128,7 +136,7 @@ class _Reader:
                 builder.icmp_signed(side, last, I64(0)), builder.add(total, last), total
             )
 
-        itemsize = self._field(self._field(array, cpython.DTYPE, BYTES), cpython.ITEMSIZE, I64)
+        itemsize = self._field(dtype, cpython.ITEMSIZE, I64)
         is_empty = cgutils.is_null(builder, self._size(array))
         low, high = (
             builder.select(
@@ -141,11 +149,17 @@ class _Reader:
         first = builder.gep(self._field(array, cpython.DATA, BYTES), [low])
         return [first, builder.sub(high, low), builder.neg(low)]
 
+    def _handles(self, value: Any, _: Any) -> list[Any]:
+        kind = self._field(value, cpython.TYPE, BYTES)
+        self.require(kind, "==", external_address(self.builder, "tensorsmith_tuple"))
+        items = self.builder.gep(value, [I64(cpython.TUPLE_ITEMS)])
+        return [items, self._field(value, cpython.TUPLE_SIZE, I64)]
+
     def read(self, value: Any, argument: Argument, numba_type: Any) -> Any:
         builder = self.builder
-        if isinstance(argument, SpanArgument | RegionArgument):
-            is_span = isinstance(argument, SpanArgument)
-            unpack: Any = self._span if is_span else self._region
+        readers = {SpanArgument: self._span, RegionArgument: self._region}
+        unpack: Any = self._handles if argument is tuple else readers.get(type(argument))
+        if unpack:
             data, *rest = unpack(value, argument)
             pointer = numba_adapter.target_context.get_value_type(numba_type).elements[0]
             return cgutils.make_anonymous_struct(builder, [builder.bitcast(data, pointer), *rest])

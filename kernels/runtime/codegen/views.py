@@ -47,6 +47,8 @@ def numba_type(argument: Argument) -> Any:
         return Span(dtype, types.int64 if as_int64 else dtype, writable)
     if isinstance(argument, RegionArgument):
         return RegionType()
+    if argument is tuple:
+        return Span(types.uint64, types.int64, False)
     return types.IntegerLiteral(argument) if isinstance(argument, int) else _SCALARS[argument]
 
 
