@@ -29,16 +29,24 @@ from tensorsmith.kernels.sparse.partial_sums import part_of
 from tensorsmith.kernels.status import OK
 
 _AHEAD = 10
+_CLEARED_AHEAD = 2048
 
 
 @helper
-def open_rows(y: Any, parts: Any, bounds: Any, width: int, chunk: int) -> tuple[Any, int, int]:
-    """A chunk's copy of the result, and the first and number of its rows, which are cleared."""
+def _own_rows(y: Any, parts: Any, bounds: Any, width: int, chunk: int) -> tuple[Any, int, int]:
+    """A chunk's copy of the result, and the first and number of its rows."""
     ranges = bounds.size + 1
     sums = part_of(y, parts, chunk // ranges)
     edge = chunk % ranges
     top = bounds[edge - 1] if edge else 0
     height = (bounds[edge] if edge < bounds.size else y.size // width) - top
+    return sums, top, height
+
+
+@helper
+def open_rows(y: Any, parts: Any, bounds: Any, width: int, chunk: int) -> tuple[Any, int, int]:
+    """The same, with the rows cleared."""
+    sums, top, height = _own_rows(y, parts, bounds, width, chunk)
     clear(window(sums, top * width, height * width))
     return sums, top, height
 
@@ -61,7 +69,9 @@ def csc_spmm(
     """One chunk's share of A @ x for `width >= lanes`, checking A on the way."""
     chunk, chunks, _ = my_share(task)
     ranges, x_rows, y_rows = bounds.size + 1, indptr.size - 1, y.size // width
-    sums, top, height = open_rows(y, parts, bounds, width, chunk)
+    sums, top, height = _own_rows(y, parts, bounds, width, chunk)
+    # Rows are cleared just before their first use, so a band passes through the cache only once.
+    cleared = row = 0
     column, last = rows_of_chunk(indptr, chunk // ranges, chunks // ranges)
     start, fetch_until = indptr[column], data.size - _AHEAD if fetch_ahead else 0
     while column < last:
@@ -70,7 +80,7 @@ def csc_spmm(
             checked(indices[start], y_rows) - top, height
         ):
             start += 1
-        left = 0 if start < end else width
+        left, at = 0 if start < end else width, start
         while left < width:
             right = left + pass_width(width - left, lanes) - lanes
             if x_is_fortran:
@@ -78,7 +88,6 @@ def csc_spmm(
                 ends = as_ends(low, load_strided(x, right * x_rows + column, x_rows, lanes))
             else:
                 ends = load_ends(x, column * width + left, column * width + right, lanes)
-            at = start
             while at < end:
                 if at < fetch_until:
                     # Fetching another chunk's row would take it from that core's cache.
@@ -87,13 +96,21 @@ def csc_spmm(
                     prefetch_vector(sums, coming + left, lanes)
                     prefetch_vector(sums, coming + right, lanes)
                     prefetch(sums, coming + right + lanes - 1)
-                row = checked(indices[at], y_rows)
-                if within(row - top, height):
+                row = indices[at]
+                if within(row - top, cleared):
                     add_to_ends(sums, row * width + left, row * width + right, data[at], ends)
+                elif within(checked(row, y_rows) - top, height):
+                    break
                 at += 1
-            left = right + lanes
+            if at < end:
+                more = min(height, row - top + 1 + _CLEARED_AHEAD // width) - cleared
+                clear(window(sums, (top + cleared) * width, more * width))
+                cleared += more
+            else:
+                left, at = right + lanes, start
         start = end
         column += 1
+    clear(window(sums, (top + cleared) * width, (height - cleared) * width))
     return OK
 
 
