@@ -4,7 +4,10 @@ Linux grants almost any allocation and kills the process when the pages are touc
 for a MemoryError is not enough.
 """
 
+import collections
+import contextlib
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,6 +20,9 @@ from tensorsmith.kernels.runtime.target import CACHE_LINE
 # Asking the system costs about 0.1 ms, which would show beside smaller jobs.
 ALWAYS_FITS = 1 << 26
 FEW_ITEMS = ALWAYS_FITS // 16
+_KEPT_BYTES = 1 << 25
+_NO_ROOM = np.empty(0, np.uint8)
+_kept: collections.deque[Array] = collections.deque(maxlen=1)
 
 
 class TooLargeError(UnsuitableError):
@@ -61,12 +67,25 @@ def allocate(shape: tuple[int, ...], dtype: DType, *, zeroed: bool = False) -> A
     return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
 
 
-def aligned(shape: tuple[int, ...], dtype: DType) -> Array:
-    """The same at the start of a cache line, as a view. NumPy's own start 16 bytes into one."""
-    size = math.prod(shape)
-    room = allocate((size + CACHE_LINE // dtype.itemsize,), dtype)
-    skipped = -room.ctypes.data % CACHE_LINE // dtype.itemsize
-    return room[skipped : skipped + size].reshape(shape)
+@contextlib.contextmanager
+def scratch(size: int, dtype: DType) -> Iterator[Array]:
+    """Room for `size` items from the start of a cache line. NumPy's own start 16 bytes into one.
+
+    One buffer is kept for the next call. Freed beside a result of its size, it would make the C
+    library hand both back to the system, and mapping them again takes longer than most kernels.
+    """
+    nbytes = size * dtype.itemsize
+    try:
+        room = _kept.pop()
+    except IndexError:
+        room = _NO_ROOM
+    if room.size < nbytes:
+        del room
+        room = allocate((nbytes + CACHE_LINE,), _NO_ROOM.dtype)
+        room = room[-room.ctypes.data % CACHE_LINE :]
+    yield room[:nbytes].view(dtype)
+    if nbytes <= _KEPT_BYTES:
+        _kept.append(room)
 
 
 def contiguous(array: Array, dtype: DType) -> Array:

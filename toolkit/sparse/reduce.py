@@ -18,7 +18,7 @@ from tensorsmith.kernels.sparse.reductions.sums import (
 from tensorsmith.kernels.status import BROKEN
 from tensorsmith.sparse.arrays import INT64, refuse_indices
 from tensorsmith.sparse.formats.csr import Csr
-from tensorsmith.sparse.spmm import new_copies
+from tensorsmith.sparse.spmm import copies_of
 
 _FLOAT64 = np.dtype(np.float64)
 _BLOCK = 4096
@@ -69,11 +69,11 @@ def _parts(entries: int, groups: int) -> int:
 def key_sums(keys: Array, data: Array, groups: int, dtype: DType, terms: int) -> Array | None:
     """The sum for each key below `groups`. None if one is not finite."""
     sums, parts = memory.allocate((groups,), _wide(dtype)), _parts(len(keys), groups)
-    copies = new_copies(sums, parts)
-    if sum_by_key(threads.job(parts, parts), keys, data, sums, copies, terms):
-        refuse_indices(("indices", keys, groups))
-    if parts > 1:
-        add_parts(threads.split(copies.size), sums, copies, _NO_WORDS)
+    with copies_of(sums, parts) as copies:
+        if sum_by_key(threads.job(parts, parts), keys, data, sums, copies, terms):
+            refuse_indices(("indices", keys, groups))
+        if parts > 1:
+            add_parts(threads.split(copies.size), sums, copies, _NO_WORDS)
     return _narrowed(sums, dtype)
 
 

@@ -5,6 +5,7 @@ Each returns its kernel's status. Operands are as `Part.multiply` describes.
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
@@ -142,15 +143,18 @@ def scatter_vector(
     # of the whole. They gain little, and lose more as soon as one core is busy.
     if parts == 1 or (parts == 2 and y.nbytes > _CACHED_BYTES * 2 and entries < 16 * len(y)):
         return scatter(threads.ALONE, *operands, y, y)
-    copies = new_copies(y, parts)
-    status = scatter(threads.job(parts, parts), *operands, y, copies)
-    add_parts(threads.split(copies.size), y, copies, _NO_BOUNDS)
+    with copies_of(y, parts) as copies:
+        status = scatter(threads.job(parts, parts), *operands, y, copies)
+        add_parts(threads.split(copies.size), y, copies, _NO_BOUNDS)
     return status
 
 
-def new_copies(y: Array, parts: int) -> Array:
+def copies_of(y: Array, parts: int) -> AbstractContextManager[Array]:
     """Room for the copies of `y` that all parts but the first add into."""
-    return (np.empty if y.ndim == 1 else memory.aligned)((parts_size(y.size, parts),), y.dtype)
+    size = parts_size(y.size, parts)
+    if size * y.itemsize < _SMALL_BYTES // 2:
+        return nullcontext(np.empty(size, y.dtype))
+    return memory.scratch(size, y.dtype)
 
 
 def scatter_block(
@@ -172,10 +176,11 @@ def scatter_block(
         return scatter(threads.ALONE, *operands, width, y, y, _NO_BOUNDS, lanes)
     parts = min(team, 1 + 2 * entries // y.size)
     ranges = team // parts
-    copies, bounds = new_copies(y, parts), _row_bounds(rows_at, entries, height, ranges)
-    status = scatter(threads.job(team, parts * ranges), *operands, width, y, copies, bounds, lanes)
-    if parts > 1:
-        add_parts(threads.split(copies.size), y, copies, _NO_BOUNDS)
+    task, bounds = threads.job(team, parts * ranges), _row_bounds(rows_at, entries, height, ranges)
+    with copies_of(y, parts) as copies:
+        status = scatter(task, *operands, width, y, copies, bounds, lanes)
+        if parts > 1:
+            add_parts(threads.split(copies.size), y, copies, _NO_BOUNDS)
     return status
 
 

@@ -104,10 +104,10 @@ def symmetric_spmm(
     data: Values,
     x: Values,
     width: int,
+    lanes: Constant,
     y: ValuesOut,
     parts: ValuesOut,
     reach: WordsOut,
-    lanes: Constant,
 ) -> int:
     """One chunk's share of A @ x for a C-ordered x and `width >= lanes`."""
     chunk, chunks, _ = my_share(task)

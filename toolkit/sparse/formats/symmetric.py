@@ -1,5 +1,6 @@
 """A symmetric matrix, held as its lower triangle."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Self
 
@@ -86,30 +87,25 @@ class Symmetric(CodedStorage):
     def multiply(self, x: Array, y: Array, transpose: bool) -> int:
         return super().multiply(x, y, False)
 
-    def _split(self, work: int, y: Array) -> tuple[int, Array, Array]:
-        """The task, the copies of y (together no larger than the operands) and their `reach`."""
+    def _run(self, product: Callable[..., int], work: int, y: Array, *operands: object) -> int:
+        """Run `product(task, *operands, y, copies, reach)`, with copies no larger than those."""
         parts = min(threads.team_size(work), 2 + self.entries // y.size)
-        copies = spmm.new_copies(y, parts)
-        return threads.job(parts, parts), copies, np.empty(2 * parts, INT64)
-
-    def _join(self, y: Array, copies: Array, reach: Array) -> int:
-        return add_parts(threads.split(copies.size), y, copies, reach) if len(reach) > 2 else 0
+        reach = np.empty(2 * parts, INT64)
+        with spmm.copies_of(y, parts) as copies:
+            product(threads.job(parts, parts), *operands, y, copies, reach)
+            return add_parts(threads.split(copies.size), y, copies, reach) if parts > 1 else 0
 
     def spmv(self, x: Array, y: Array) -> int:
-        task, copies, reach = self._split(self.entries // 2 + len(y), y)
-        symmetric_spmv(task, *self.arrays(), self.table, x, y, copies, reach)
-        return self._join(y, copies, reach)
+        work = self.entries // 2 + len(y)
+        return self._run(symmetric_spmv, work, y, *self.arrays(), self.table, x)
 
     def spmm(self, x: Array, y: Array) -> int:
         width = y.shape[1]
-        task, copies, reach = self._split(
-            spmm.block_work(self.entries, len(y), width * y.itemsize), y
-        )
+        work = spmm.block_work(self.entries, len(y), width * y.itemsize)
         # Half the usual lanes: the row's own x is held in registers beside its sums.
         lanes = spmm.lanes_for(width, 2 * y.itemsize)
         matrix = self.indptr, self.leftmost, self.offsets, self.data
-        symmetric_spmm(task, *matrix, x, width, y, copies, reach, lanes)
-        return self._join(y, copies, reach)
+        return self._run(symmetric_spmm, work, y, *matrix, x, width, lanes)
 
 
 class SymmetricCandidate(Candidate):
