@@ -139,9 +139,7 @@ def scatter_vector(
     team = threads.team_size((entries + extra - len(y)) // _PART_GRAINS)
     # Every part but the first needs a copy of y; this keeps them no larger than the matrix.
     parts = 1 if team == 1 else min(team, 1 + entries // len(y))
-    # Where y outgrows the cache and gets few entries a row, each of two parts costs well over half
-    # of the whole. They gain little, and lose more as soon as one core is busy.
-    if parts == 1 or (parts == 2 and y.nbytes > _CACHED_BYTES * 2 and entries < 16 * len(y)):
+    if parts == 1:
         return scatter(threads.ALONE, *operands, y, y)
     with copies_of(y, parts) as copies:
         status = scatter(threads.job(parts, parts), *operands, y, copies)

@@ -45,11 +45,14 @@ def rle_transposed_spmv(
                 sums[columns[run]] = multiply_add(sums[columns[run]], data[entry], factor)
                 run += 1
         elif starts[stop] - at < 2 * (stop - run):
-            # The lengths of short runs cannot be predicted, so no branch depends on them.
-            for entry in range(at, starts[stop]):
-                column = columns[run] + entry - starts[run]
-                sums[column] = multiply_add(sums[column], data[entry], factor)
-                run += entry + 1 == starts[run + 1]
+            while run < stop:
+                column, end = columns[run], starts[run + 1]
+                sums[column] = multiply_add(sums[column], data[at], factor)
+                at, run = at + 1, run + 1
+                while at < end:
+                    column += 1
+                    sums[column] = multiply_add(sums[column], data[at], factor)
+                    at += 1
         while run < stop:
             column, end = columns[run], starts[run + 1]
             while end - at >= _LANES:

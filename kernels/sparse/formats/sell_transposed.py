@@ -26,12 +26,14 @@ from tensorsmith.kernels.simd import (
     within,
     zeros,
 )
-from tensorsmith.kernels.sparse.formats.sell_convert import BASE, FULL_STEPS, HEADER, SLICE, STEPS
+from tensorsmith.kernels.sparse.formats.sell_convert import BASE, FULL_STEPS, HEADER, SLICE
 from tensorsmith.kernels.sparse.partial_sums import part_of
 from tensorsmith.kernels.sparse.products.scatter_spmm import open_rows
 from tensorsmith.kernels.status import OK
 
 _AHEAD = 256
+# So many steps of a slice stay in the first cache while each of its rows passes over them.
+_STRETCH = 128
 
 
 @kernel
@@ -55,8 +57,19 @@ def sell_transposed_spmv(
     for number in range(first, last):
         header, at = window(headers, number * HEADER, HEADER), starts[number] * SLICE
         near = window(sums, header[BASE], sums.size - header[BASE])
+        own, steps, entries = window(lengths, number * SLICE, SLICE), 0, 0
+        for lane in range(SLICE):
+            steps, entries = max(steps, own[lane]), entries + own[lane]
+        # Steps are taken whole until they are mostly padding. Long rows that share their columns
+        # are taken apart too, since each addition would wait for the one before.
+        whole = steps if 3 * entries >= 2 * SLICE * steps else header[FULL_STEPS]
+        if (
+            steps > _STRETCH
+            and offsets[at + _STRETCH * SLICE] == offsets[at + _STRETCH * SLICE + 1]
+        ):
+            whole = 0
         factors = pick(x, indices_at(rows, number * SLICE, SLICE))
-        for step in range(header[STEPS]):
+        for step in range(whole):
             prefetch(data, at + _AHEAD)
             products = multiply_add(zeros(y, SLICE), load(data, at, SLICE), factors)
             if step >= header[FULL_STEPS]:
@@ -65,6 +78,14 @@ def sell_transposed_spmv(
             for product in each_lane(products):
                 near[offsets[at]] = add(near[offsets[at]], product)
                 at += 1
+        while whole < steps:
+            for lane in range(SLICE):
+                slot, end = at + lane, at + min(_STRETCH, own[lane] - whole) * SLICE
+                factor = x[rows[number * SLICE + lane]] if slot < end else x[0]
+                while slot < end:
+                    near[offsets[slot]] = multiply_add(near[offsets[slot]], data[slot], factor)
+                    slot += SLICE
+            at, whole = at + _STRETCH * SLICE, whole + _STRETCH
     return OK
 
 
