@@ -114,6 +114,15 @@ def test_scipys_diagonals_of_any_length_and_order(rng, shape, length, offsets, t
 
 
 @pytest.mark.parametrize("name", ["sell", "ell"])
+@given(generators, teams, st.integers(1, 19), st.sampled_from([0.3, 0.98, 1]))
+def test_a_vector_times_long_rows_that_share_their_columns(name, rng, team, height, density):
+    dense = values(rng, (height, 300), float) * (rng.random((height, 300)) < density)
+    x = values(rng, height, float)
+    with forced_threads(team):
+        assert_same(ts.matmul(x, ts.convert(dense, name)), x @ dense)
+
+
+@pytest.mark.parametrize("name", ["sell", "ell"])
 @pytest.mark.parametrize("span", [65_535, 65_536])
 def test_slices_across_windows_and_at_the_limit_of_16_bits(name, span):
     rng = np.random.default_rng(0)
@@ -126,6 +135,7 @@ def test_slices_across_windows_and_at_the_limit_of_16_bits(name, span):
     with forced_threads(3):
         converted = ts.convert(a, name)
         assert_same(converted @ x, a @ x)
+        assert_same(ts.matmul(x[:5003], converted), x[:5003] @ a)
     assert (converted.tocsr() != a).nnz == 0
     assert name == "ell" or converted.nbytes < 2 * (12 * a.nnz + 4 * 5003)
 

@@ -19,7 +19,7 @@ from tensorsmith.kernels.status import OK
 
 # Up to this many lanes, one entry at a time cannot keep the adders busy.
 _NARROW = 4
-_AHEAD = 12
+_AHEAD = 20
 _NEAR = 16
 
 
