@@ -32,13 +32,13 @@ from tensorsmith.kernels.simd import (
     local_words,
     move_runs,
 )
-from tensorsmith.kernels.status import OK
+from tensorsmith.kernels.status import OK, TOO_WIDE
 
 _ONE_START = STAGE_WORDS + 2
 _BLOCK_BYTES = 16384
 # The least that a block should take from an input, and write, in one piece.
 _PIECE = 512
-UNSUITED = -2
+UNSUITED = -1
 
 
 @kernel
@@ -111,11 +111,11 @@ def join_rows(
 def interleave(
     task: int, dest: ItemsOut, count: Constant, a: Items, b: Items, c: Items, d: Items
 ) -> int:
-    """Join the first `count` arrays as columns, in vectors, if each is one column of `dest`."""
+    """Join the first `count` arrays as columns, in vectors. TOO_WIDE unless each is one column."""
     chunk, chunks, _ = my_share(task)
     rows = dest.size // count
     if a.size != rows or b.size != rows or c.size != rows or d.size != rows:
-        return UNSUITED
+        return TOO_WIDE
     start, end = even_share(rows, chunk, chunks)
     for row in range(start, end):
         dest[row * count], dest[row * count + 1] = a[row], b[row]

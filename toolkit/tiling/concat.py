@@ -47,7 +47,7 @@ def _join_flat(dest: Array, arrays: tuple[Array, ...], shape: Shape, axis: int) 
     unit = nbytes // rows // shape[axis]
     if shape[axis] == count and rows > _MANY_ROWS and count in CHANNELS and unit == dest.itemsize:
         planes = (arrays * 2)[:4]
-        if unit in SIZES and interleave(threads.split(work), dest, count, *planes) != UNSUITED:
+        if unit in SIZES and not interleave(threads.split(work), dest, count, *planes):
             return
     task = threads.split(runs if (runs := rows * count // RUNS_PER_WORK) > work else work)
     if join_rows(task, dest, arrays, axis, rows, unit, _MOVER_BY_LENGTH):
