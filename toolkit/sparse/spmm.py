@@ -103,7 +103,8 @@ def _gather_panel(
 def scatter_columns(indptr: Array, indices: Array, data: Array, x: Array, y: Array) -> int:
     """y = A @ x for CSC arrays."""
     if x.ndim == 1:
-        return scatter_vector(csc_spmv, (indptr, indices, data, x), len(data), 2 * len(x), y)
+        by_columns = indptr, indices, data, x, int(_is_scattered(indices, y))
+        return scatter_vector(csc_spmv, by_columns, len(data), 2 * len(x), y)
     is_fortran = not x.flags.c_contiguous
     fetch_ahead = _is_scattered(indices, y)
     operands = indptr, indices, data, x.T if is_fortran else x, is_fortran, fetch_ahead

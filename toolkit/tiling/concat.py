@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tensorsmith.copying.blocks import PIECE
 from tensorsmith.copying.engine import copy_into, writing
 from tensorsmith.copying.plan import BYTES_PER_WORK, RUNS_PER_WORK
 from tensorsmith.core import memory
@@ -17,7 +18,8 @@ from tensorsmith.kernels.mover_table import CHANNELS, RUN_LENGTHS, SIZES, mover_
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.tiling.tensor import Tensor, elements_of, format_of, result_like
 
-_MOVER_BY_LENGTH = np.array([mover_of_runs(length) for length in range(RUN_LENGTHS[-1] + 1)])
+# An input's runs follow each other, so the processor prefetches them as it does long ones.
+_MOVER_BY_LENGTH = np.array([*map(mover_of_runs, range(PIECE)), mover_of_runs(RUN_LENGTHS[-1])])
 _MOST_AXES = 64
 # Fewer rows are not worth compiling a kernel for their item size and number of columns.
 _MANY_ROWS = 1000

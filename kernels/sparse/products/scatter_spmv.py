@@ -5,14 +5,14 @@ Chunk 0 adds into `y` and each other chunk into its own copy in `parts`, which `
 
 from tensorsmith.kernels.partition import even_share, rows_of_chunk
 from tensorsmith.kernels.runtime.launcher import kernel, my_share
-from tensorsmith.kernels.runtime.signature import Indices, Values, ValuesOut
+from tensorsmith.kernels.runtime.signature import Constant, Indices, Values, ValuesOut
 from tensorsmith.kernels.simd import checked, checked_end, clear, multiply_add, prefetch
 from tensorsmith.kernels.sparse.partial_sums import part_of
 from tensorsmith.kernels.status import OK
 
 _UNROLL = 8
 _TAIL = 14
-_AHEAD = 256
+_AHEAD, _ROWS_AHEAD = 256, 32
 
 
 @kernel
@@ -22,6 +22,7 @@ def csc_spmv(
     indices: Indices,
     data: Values,
     x: Values,
+    fetch_ahead: Constant,
     y: ValuesOut,
     parts: ValuesOut,
 ) -> int:
@@ -38,6 +39,8 @@ def csc_spmv(
             prefetch(data, at + _AHEAD)
             prefetch(indices, at + _AHEAD)
             for step in range(_UNROLL):
+                if fetch_ahead:
+                    prefetch(sums, indices[min(at + step + _ROWS_AHEAD, data.size - 1)])
                 row = checked(indices[at + step], sums.size)
                 sums[row] = multiply_add(sums[row], data[at + step], factor)
             at += _UNROLL
@@ -45,6 +48,8 @@ def csc_spmv(
         for _ in range(_TAIL):
             if at == end:
                 break
+            if fetch_ahead:
+                prefetch(sums, indices[min(at + _ROWS_AHEAD, data.size - 1)])
             row = checked(indices[at], sums.size)
             sums[row] = multiply_add(sums[row], data[at], factor)
             at += 1
