@@ -3,7 +3,6 @@
 import io
 
 import tensorsmith as ts
-from tensorsmith.readers.matrix_market import read_matrix_market
 
 
 def _or_none(call, *arguments, **keywords):
@@ -39,9 +38,8 @@ def hlo(data):
 
 
 def matrix_market(data):
-    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace")
-    if hasattr(matrix := _or_none(read_matrix_market, text), "export"):
-        matrix.export().check_format(full_check=True)
+    if hasattr(matrix := _or_none(ts.read, io.BytesIO(data)), "check_format"):
+        matrix.check_format(full_check=True)
 
 
 PARSERS = {parser.__name__: parser for parser in (dimension, layout, hlo, matrix_market)}

@@ -1,6 +1,8 @@
 import bz2
 import gzip
 import io
+import lzma
+import os
 import re
 import zipfile
 
@@ -12,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tensorsmith as ts
+from saved_files import BANNER, CLEAN, VALUES, read_bytes, refusal, refusals_when_damaged, saved
 from support import (
     SHARED,
     assert_same,
@@ -19,12 +22,10 @@ from support import (
     assert_sound,
     exact_arrays,
     needs_shared,
+    run_python,
 )
 
 CASES = SHARED / "cases" / "matrix-market"
-BANNER = "%%MatrixMarket matrix coordinate real general\n"
-CLEAN = BANNER + "% a comment\n2 3 3\n1 1 1.5\n2 3 -2e1\n1 2 4\n"
-VALUES = np.array([[1.5, 4, 0], [0, 0, -20]])
 # Shape, stored entries and sum of the files that SciPy refuses or misreads.
 BEYOND_SCIPY = {
     "fortran_d_exponent": ((2, 2), 3, 153.75),
@@ -44,12 +45,6 @@ def read(tmp_path):
         return ts.read(path)
 
     return read_content
-
-
-def saved(save, *arguments, **options):
-    buffer = io.BytesIO()
-    save(buffer, *arguments, **options)
-    return buffer.getvalue()
 
 
 def dense(matrix):
@@ -105,6 +100,7 @@ def test_what_scipy_writes_reads_back(tmp_path_factory, a, as_array, mirror):
         CLEAN.replace("comment", "café").encode("latin-1"),
         gzip.compress(CLEAN.encode(), mtime=0),  # the bytes name the test, so they must repeat
         bz2.compress(CLEAN.encode()),
+        lzma.compress(CLEAN.encode()),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(read, content):
@@ -198,15 +194,87 @@ def test_dense_numpy_files(read, save):
 
 
 @pytest.mark.parametrize("save", [np.save, np.savez_compressed, sp.save_npz])
-def test_a_damaged_binary_file_is_read_or_is_a_value_error(read, save):
+def test_a_damaged_binary_file_is_read_or_is_a_value_error(save):
     content = saved(save, sp.csr_array(VALUES) if save is sp.save_npz else VALUES)
-    refused = 0
-    for at in range(len(content)):
-        try:
-            read(content[:at] + bytes([content[at] ^ 0x49]) + content[at + 1 :])
-        except ValueError:
-            refused += 1
-    assert refused > len(content) // 4
+    assert refusals_when_damaged(content) > len(content) // 4
+
+
+PYDATA = {"shape": (2, 3), "fill_value": 0.0}
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+def test_pydata_archives(layout):
+    a = sp.coo_array(VALUES).asformat(layout)
+    if layout == "coo":
+        arrays = {"coords": a.coords}
+    else:
+        axes = [["csr", "csc"].index(layout)]
+        arrays = {"indices": a.indices, "indptr": a.indptr, "compressed_axes": axes}
+    matrix = read_bytes(saved(np.savez_compressed, data=a.data, **arrays, **PYDATA))
+    assert_sound(matrix, "csr")
+    assert_same(matrix.toarray(), VALUES)
+    for fill in 1.0, np.nan:
+        content = saved(np.savez, data=a.data, **arrays, **PYDATA | {"fill_value": fill})
+        assert f"fill_value is {fill}" in refusal(content)
+
+
+@needs_shared
+def test_files_that_the_first_release_got_wrong():
+    faults = SHARED / "cases" / "faults"
+    assert ts.read(faults / "gcxs_a.npz").toarray().tolist() == [[1, 0, 2], [0, 3, 0]]
+    assert ts.read(faults / "bundle_a.tar.gz").toarray().tolist() == [[4, -1], [-1, 0]]
+    with pytest.raises(ValueError, match="fill_value is 1"):
+        ts.read(faults / "fill_a.npz")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"\x89PNG\r\n\x1a\n\0\0", b"\x28\xb5\x2f\xfd\x04\xe8", b'{"a": 1}', b"<p>\n<b>", b"# a\n"],
+)
+def test_other_files_get_the_list_of_kinds(content):
+    for packed in content, gzip.compress(content):
+        message = refusal(packed)
+        assert "expected Matrix Market text, an edge list, .npy" in message
+        assert message.isascii()
+        assert "\\x" not in message
+
+
+@pytest.mark.parametrize(
+    "content",
+    [CLEAN.encode(), saved(np.save, VALUES), saved(sp.save_npz, sp.csr_array(VALUES))],
+    ids=["text", "npy", "npz"],
+)
+def test_open_files_of_every_sort(content):
+    later = io.BytesIO(b"before" + content)
+    later.seek(6)
+    outlet, inlet = os.pipe()
+    os.write(inlet, content)
+    os.close(inlet)
+    packed = gzip.compress(content)
+    with open(outlet, "rb", buffering=0) as pipe:
+        for file in later, pipe, io.BytesIO(packed), gzip.open(io.BytesIO(packed)):  # noqa: SIM115
+            assert_same(dense(ts.read(file)), VALUES)
+            assert not file.closed
+
+
+def test_files_that_give_no_bytes():
+    with pytest.raises(TypeError, match="open it with mode 'rb'"):
+        ts.read(io.StringIO(CLEAN))
+    (closed := io.BytesIO()).close()
+    with pytest.raises(ValueError, match="not open for reading"):
+        ts.read(closed)
+
+
+def test_only_a_long_read_shows_progress():
+    code = """
+        import contextlib, io, tensorsmith as ts
+        from tensorsmith.display import progress
+        for progress._PATIENCE_SECONDS, wanted in (1e9, True), (0, False), (0, True):
+            with contextlib.redirect_stderr(io.StringIO()) as shown:
+                ts.read(io.BytesIO(b"0 1"), progress=wanted)
+            print("Reading the file" in shown.getvalue())
+    """
+    assert run_python(code, TTY_COMPATIBLE=1, TERM="xterm").split() == ["False", "False", "True"]
 
 
 def test_paths(tmp_path):

@@ -5,6 +5,7 @@ from typing import Any
 
 _PACKAGES = {
     "dask": '"dask[array,distributed]"',
+    "hdf5": "h5py",
     "plot": "matplotlib",
     "testing": "hypothesis",
     "xla": "ml_dtypes",

@@ -1,20 +1,28 @@
 """Progress bars on standard error, where that is a terminal or a notebook."""
 
 import contextlib
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from typing import Self
 
 from tensorsmith.core.text import printable
 from tensorsmith.kernels.runtime import compiling
 
+_PATIENCE_SECONDS, _REDRAW_SECONDS = 1.0, 0.1
+
 
 @contextlib.contextmanager
-def progress_bar(steps: int, wanted: bool) -> Iterator[Callable[[int, str], None]]:
+def progress_bar(
+    steps: int | None, wanted: bool, *, of_bytes: bool = False
+) -> Iterator[Callable[[int, str], None]]:
     """Gives a function of the steps done and of what to show beside the bar."""
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, MofNCompleteColumn, Progress, TextColumn
+
     console = Console(stderr=True)
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    count = DownloadColumn() if of_bytes else MofNCompleteColumn()
+    columns = BarColumn(), count, TextColumn("{task.description}", markup=False)
     shown = wanted and (console.is_terminal or console.is_jupyter)
     # Redrawn only between steps: a refresh thread would disturb timings.
     bar = Progress(*columns, console=console, auto_refresh=False, transient=True, disable=not shown)
@@ -23,6 +31,33 @@ def progress_bar(steps: int, wanted: bool) -> Iterator[Callable[[int, str], None
         yield lambda done, text: bar.update(
             task, completed=done, description=printable(text), refresh=True
         )
+
+
+class ByteProgress:
+    """A bar of bytes read, which appears once the reading has kept the main thread waiting."""
+
+    def __init__(self, text: str, wanted: bool) -> None:
+        self.total: int | None = None
+        self._text, self._done, self._due = text, 0, time.monotonic() + _PATIENCE_SECONDS
+        self._wanted = wanted and threading.current_thread() is threading.main_thread()
+        self._show: Callable[[int, str], None] | None = None
+        self._stack = contextlib.ExitStack()
+
+    def advance(self, nbytes: int) -> None:
+        self._done += nbytes
+        if self._wanted and (now := time.monotonic()) >= self._due:
+            self._due = now + _REDRAW_SECONDS
+            if self._show is None:
+                self._show = self._stack.enter_context(
+                    progress_bar(self.total, True, of_bytes=True)
+                )
+            self._show(min(self._done, self.total or self._done), self._text)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
 
 
 def compile_with_progress(calls: Sequence[Callable[[], object]], wanted: bool) -> None:

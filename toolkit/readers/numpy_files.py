@@ -1,16 +1,18 @@
 """`.npy` and `.npz` files. Nothing is unpickled, and no header is believed before it is checked."""
 
+import io
 import math
 import zipfile
-from types import SimpleNamespace
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
+from tensorsmith.readers.kinds import UnknownKindError, listed
+from tensorsmith.readers.source import Source
+from tensorsmith.readers.stored_arrays import checked_csr, checked_dense, checked_shape
 from tensorsmith.sparse.formats.csr import Csr
-from tensorsmith.sparse.formats.registry import WRAPPERS
 
 _SPARSE_MEMBERS = {
     "csr": ("data", "indices", "indptr"),
@@ -21,68 +23,81 @@ _SPARSE_MEMBERS = {
 }
 
 
-def _load(file: IO[bytes], size: int) -> Array:
-    formats = np.lib.format
-    is_first_version = formats.read_magic(file) == (1, 0)
+def _load(source: Source) -> Array:
+    formats, head = np.lib.format, io.BytesIO(source.head)
+    is_first_version = formats.read_magic(head) == (1, 0)
     read_header = (
         formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
     )
-    shape, _, dtype = read_header(file)
+    shape, _, dtype = read_header(head)
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are never loaded")
     nbytes = math.prod(shape) * dtype.itemsize
     claim = f"the header states an array of shape {shape} and dtype {dtype}, which"
-    if not 0 <= nbytes <= size - file.tell():
-        raise ValueError(f"{claim} needs {nbytes:,} bytes, but only {size - file.tell():,} follow")
+    if source.size is not None and not 0 <= nbytes <= (left := source.size - head.tell()):
+        raise ValueError(f"{claim} needs {nbytes:,} bytes, but only {left:,} follow")
     memory.require(nbytes, claim)
-    file.seek(0)
-    return formats.read_array(file, allow_pickle=False)
+    return formats.read_array(cast(IO[bytes], source), allow_pickle=False)
 
 
-def read_npy(file: IO[bytes], size: int) -> Array:
-    array = _load(file, size)
-    if array.dtype.kind not in "biufc":
-        raise ValueError(f"it holds an array of dtype {array.dtype}, expected numbers")
-    return array
+def read_npy(source: Source) -> Array:
+    return checked_dense(_load(source))
 
 
-def read_npz(file: IO[bytes]) -> Csr | Array:
-    """The matrix of `scipy.sparse.save_npz`, or the one array of `numpy.savez`."""
-    with zipfile.ZipFile(file) as archive:
-        members = {info.filename: info for info in archive.infolist()}
+class _Archive:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self.members = {info.filename: info for info in archive.infolist()}
 
-        def member(name: str) -> Array:
-            if (info := members.get(f"{name}.npy")) is None:
-                raise ValueError(f"the sparse matrix lacks its {name!r} array")
-            with archive.open(info) as stream:
-                return _load(stream, info.file_size)
+    def __contains__(self, name: str) -> bool:
+        return f"{name}.npy" in self.members
 
-        if "format.npy" not in members:
-            if len(members) != 1 or not next(iter(members)).endswith(".npy"):
-                raise ValueError(
-                    "expected a matrix saved by scipy.sparse.save_npz or a single NumPy array, "
-                    f"but the archive holds {list(members)[:8]}"
-                )
-            (only,) = members.values()
-            with archive.open(only) as stream:
-                return read_npy(stream, only.file_size)
+    def __getitem__(self, name: str) -> Array:
+        if (info := self.members.get(f"{name}.npy")) is None:
+            raise ValueError(f"the sparse matrix lacks its {name!r} array")
+        with self._archive.open(info) as stream:
+            return _load(Source(stream, info.filename, info.file_size))
 
-        name = member("format").astype(str).item()
-        if name not in _SPARSE_MEMBERS:
-            raise ValueError(
-                f"the sparse format is {name[:20]!r}, expected one of {list(_SPARSE_MEMBERS)}"
+
+def _format_in(archive: _Archive) -> str:
+    """pydata/sparse names no format, or calls both of its compressed ones "gcxs"."""
+    unnamed = "coo" if "coords" in archive else "gcxs"
+    name = str(archive["format"].astype(str).item()) if "format" in archive else unnamed
+    if name == "gcxs":
+        if (axes := archive["compressed_axes"].ravel()[:8].tolist()) not in ([0], [1]):
+            raise ValueError(f"the compressed axes are {axes}, expected [0] or [1]")
+        return "csr" if axes == [0] else "csc"
+    if name not in _SPARSE_MEMBERS:
+        raise ValueError(
+            f"the sparse format is {name[:20]!r}, expected one of {[*_SPARSE_MEMBERS, 'gcxs']}"
+        )
+    return name
+
+
+def _sparse(archive: _Archive) -> Csr:
+    shape = checked_shape(archive["shape"])
+    if "fill_value" in archive and (fill := checked_dense(archive["fill_value"])).any():
+        raise ValueError(
+            f"its fill_value is {fill.flat[0]}, but a cell that a sparse matrix does not store is "
+            "0: save it with a fill value of 0, or dense"
+        )
+    name = _format_in(archive)
+    if name == "coo" and "coords" not in archive:
+        coords = archive["row"], archive["col"]
+        return checked_csr(name, shape, data=archive["data"], coords=coords)
+    return checked_csr(name, shape, **{key: archive[key] for key in _SPARSE_MEMBERS[name]})
+
+
+def read_npz(source: Source) -> Csr | Array:
+    """The matrix of SciPy's or pydata/sparse's `save_npz`, or the one array of `numpy.savez`."""
+    with zipfile.ZipFile(source.seekable_file()) as opened:
+        archive = _Archive(opened)
+        is_pydata = "shape" in archive and ("coords" in archive or "compressed_axes" in archive)
+        if "format" in archive or is_pydata:
+            return _sparse(archive)
+        if len(names := list(archive.members)) != 1 or not names[0].endswith(".npy"):
+            raise UnknownKindError(
+                "it is neither a matrix saved by scipy.sparse.save_npz or pydata/sparse nor a "
+                f"single NumPy array: the archive holds {listed(names)}"
             )
-        shape = member("shape")
-        if (
-            shape.shape != (2,)
-            or shape.dtype.kind not in "iu"
-            or not 0 <= shape.min() <= shape.max() < 2**63 - 1
-        ):
-            raise ValueError(f"the sparse matrix's shape is {shape}, expected two sizes")
-        if name == "coo" and "coords.npy" not in members:
-            arrays = {"data": member("data"), "coords": (member("row"), member("col"))}
-        else:
-            arrays = {key: member(key) for key in _SPARSE_MEMBERS[name]}
-    matrix = WRAPPERS[name](SimpleNamespace(shape=tuple(shape.tolist()), **arrays)).to_csr()
-    matrix.check()
-    return matrix
+        return checked_dense(archive[names[0].removesuffix(".npy")])

@@ -1,68 +1,102 @@
-"""`read`: opens a file by its content and names it in every refusal."""
+"""`read`: opens a file, shows its progress, and names it in every refusal."""
 
 import bz2
 import gzip
-import io
+import lzma
 import os
+import reprlib
+import tarfile
 import tokenize
 import zipfile
 import zlib
-from typing import Any
+from typing import IO, Any
 
-from tensorsmith.core.checks import Array, PathLike, as_path
+from tensorsmith.core.checks import PathLike, as_path
 from tensorsmith.core.events import Cost, recorded
-from tensorsmith.readers.matrix_market import read_matrix_market
-from tensorsmith.readers.numpy_files import read_npy, read_npz
+from tensorsmith.display.progress import ByteProgress
+from tensorsmith.readers.archives import file_in_folder
+from tensorsmith.readers.by_content import read_source
+from tensorsmith.readers.source import Source, WatchedFile
 from tensorsmith.sparse.formats.csr import Csr
 
-# What the decompressors and NumPy's header parser raise for a damaged file.
+# What the decompressors, the containers and NumPy's header parser raise for a damaged file.
 _DAMAGED = (
     EOFError,
-    NotImplementedError,
     OSError,
     OverflowError,
+    RuntimeError,
     SyntaxError,
+    lzma.LZMAError,
+    tarfile.TarError,
     tokenize.TokenError,
     zipfile.BadZipFile,
     zlib.error,
 )
+# These seek by unpacking everything again.
+_DECOMPRESSING = gzip.GzipFile, bz2.BZ2File, lzma.LZMAFile, zipfile.ZipExtFile
 
 
-def _read_open(file: io.BufferedReader) -> Csr | Array:
-    start = file.peek(6)
-    if start.startswith(b"\x93NUMPY"):
-        return read_npy(file, os.fstat(file.fileno()).st_size)
-    if start.startswith(b"PK"):
-        return read_npz(file)
-    stream: Any = file
-    if start.startswith(b"\x1f\x8b"):
-        stream = gzip.open(file)  # noqa: SIM115
-    elif start.startswith(b"BZh"):
-        stream = bz2.open(file)  # noqa: SIM115
-    # Bytes that are not UTF-8 are harmless in a comment, and no number parses with one.
-    with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
-        return read_matrix_market(text)
+def _may_seek(file: Any) -> bool:
+    try:
+        return not isinstance(file, _DECOMPRESSING) and bool(file.seekable())
+    except AttributeError:  # as from a member of a streamed tar archive
+        return False
 
 
-@recorded(lambda result, path: Cost([], result))
-def read(path: PathLike) -> Any:
+def _read_open(file: Any, name: str, progress: bool) -> Any:
+    try:
+        with ByteProgress(f"Reading {name}", progress) as bar:
+            watched = WatchedFile(file, _may_seek(file), bar.advance)
+            bar.total = watched.size
+            matrix = read_source(Source(watched, os.path.basename(name), watched.size))
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{name}: {error}") from None
+    except _DAMAGED as error:
+        raise ValueError(f"{name}: the file is damaged or cut short ({error})") from error
+    return matrix.export() if isinstance(matrix, Csr) else matrix
+
+
+def _name_of_open(file: Any) -> str:
+    """Also checks that it gives bytes."""
+    name = getattr(file, "name", None)
+    name = os.fsdecode(name) if name and isinstance(name, str | bytes | os.PathLike) else "the file"
+    try:
+        nothing = file.read(0)
+    except (ValueError, OSError) as error:
+        raise ValueError(f"{name} is not open for reading ({error})") from None
+    if isinstance(nothing, str):
+        raise TypeError(f"{name} is open as text, expected a binary file: open it with mode 'rb'")
+    return name
+
+
+@recorded(lambda result, *_, **__: Cost([], result))
+def read(path: PathLike | IO[bytes], *, progress: bool = True) -> Any:
     """Return the matrix in a file: a `csr_array`, or an ndarray if the file is dense.
 
-    The file may be Matrix Market text (plain, gzip or bzip2), `.npy`, or `.npz` as written by
-    `scipy.sparse.save_npz`. One that is malformed, or too large for memory, raises a ValueError
-    that names it and the cause.
+    `path` names a file or a folder, or is an open binary file, which is left open. It may hold
+    Matrix Market text, an edge list, `.npy`, SciPy's or pydata/sparse's `.npz`, `.mat`, `.h5ad` or
+    10x's `.h5`; plain, compressed with gzip, bzip2 or xz, or in a tar archive. A file that is
+    malformed, or too large for memory, raises a ValueError that names it and the cause.
 
-    >>> import scipy.io, scipy.sparse
-    >>> scipy.io.mmwrite("small.mtx", scipy.sparse.eye_array(2))
-    >>> read("small.mtx").toarray().tolist()
-    [[1.0, 0.0], [0.0, 1.0]]
+    progress: in a terminal or a notebook, show a bar once a read has taken a second.
+
+    >>> import io
+    >>> read(io.BytesIO(b"source,target,weight\\n0,1,2.5\\n1,0")).toarray().tolist()
+    [[0.0, 2.5], [1.0, 0.0]]
     """
+    if not isinstance(progress, bool):
+        raise TypeError(f"progress is {reprlib.repr(progress)}, expected True or False")
+    if not isinstance(path, str | os.PathLike):
+        if not hasattr(path, "read"):
+            raise TypeError(
+                f"the path is {reprlib.repr(path)}, expected a str, an os.PathLike or an open file"
+            )
+        return _read_open(path, _name_of_open(path), progress)
     name = as_path(path)
-    with name.open("rb") as file:
+    if name.is_dir():
         try:
-            matrix = _read_open(file)
-        except (ValueError, TypeError) as error:
+            name = file_in_folder(name)
+        except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
-        except _DAMAGED as error:
-            raise ValueError(f"{name}: the file is damaged or cut short ({error})") from error
-    return matrix.export() if isinstance(matrix, Csr) else matrix
+    with name.open("rb") as file:
+        return _read_open(file, str(name), progress)
