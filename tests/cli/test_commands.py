@@ -16,12 +16,12 @@ def test_the_main_job(capsys, tmp_path):
     assert (status, err, report.machine.threads) == (0, "", 3)
     assert "290,378 entries" in out
     assert {record.labels.get("format") for record in report.measurements} >= {"bsr", "symmetric"}
-    assert out.splitlines()[-1] == f"op = ts.tune(ts.read({str(path)!r}), columns=(1, 32))"
+    assert out.index(f"a = ts.read({str(path)!r})") < out.index("Median")
     assert f"Use {report.best_formats[str(path)]}:" in out
 
 
 def test_without_a_file(capsys):
-    status, out, _ = run_command(capsys, "profile", "--columns", 4)
+    status, out, _ = run_command(capsys, "profile", "--columns", 4, "--budget", 0.2)
     assert status == 0
     assert "a generated mesh" in out
     assert "A @ 4 columns" in out

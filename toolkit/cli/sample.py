@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+SAMPLE_CODE = f"from {__name__} import sample_matrix\na = sample_matrix()"
+
 
 def sample_matrix(side: int = 120) -> Any:
     """A square mesh with 9 neighbours and 2 unknowns at each node, as finite elements give."""

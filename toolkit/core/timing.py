@@ -21,6 +21,9 @@ Call = Callable[[], object]
 
 # Shorter calls are timed in batches of about this long, so that the clock does not show.
 _BATCH_SECONDS = 1e-3
+# A turn outlasts the time slice of a rival process, and its first calls only refill the caches.
+_TURN_SECONDS, _TURN_BATCHES, _LONG_TURN_SECONDS = 5e-3, 3, 30e-3
+_TURN_BATCH_SECONDS = 5e-5
 # Larger than any processor's caches.
 _BANDWIDTH_BYTES = 1 << 29
 
@@ -47,6 +50,23 @@ def sample_seconds(
             yield elapsed / batch
         else:
             batch = math.ceil(batch * batch_seconds / max(elapsed, 1e-7))
+
+
+def best_of_turns(call: Call, warmups: int = 1, collect_garbage: bool = False) -> Iterator[float]:
+    """Yield the fastest call of a turn of some milliseconds, again and again.
+
+    Other work only ever slows a call, and seldom every call of a turn.
+    """
+    samples = sample_seconds(call, warmups, batch_seconds=_TURN_BATCH_SECONDS)
+    while True:
+        if collect_garbage:
+            gc.collect()
+        start, turn = time.perf_counter(), [next(samples)]
+        while time.perf_counter() - start < (
+            _LONG_TURN_SECONDS if len(turn) < _TURN_BATCHES else _TURN_SECONDS
+        ):
+            turn.append(next(samples))
+        yield min(turn)
 
 
 class MemoryUse(NamedTuple):

@@ -1,10 +1,24 @@
 """How the profiler times a call."""
 
+import math
 import numbers
 from dataclasses import dataclass
 from typing import Self
 
 from tensorsmith.core.checks import whole_number
+
+
+def _seconds(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} is {value!r}, expected a number of seconds")
+    return float(value)
+
+
+def checked_budget(value: object, name: str) -> float:
+    """It must end: formats that tie exactly are never told apart."""
+    if not 0 <= (seconds := _seconds(value, name)) < math.inf:
+        raise ValueError(f"{name} is {value}, expected a finite number of seconds, 0 or more")
+    return seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +47,8 @@ class BenchmarkConfig:
         for name in ("collect_memory", "gc_between_iterations"):
             if not isinstance(value := getattr(self, name), bool):
                 raise TypeError(f"{name} is {value!r}, expected True or False")
-        limit: object = self.max_iteration_time
-        if isinstance(limit, bool) or not isinstance(limit, numbers.Real):
-            raise TypeError(f"max_iteration_time is {limit!r}, expected a number of seconds")
-        if not self.max_iteration_time > 0:
-            raise ValueError(f"max_iteration_time is {limit}, expected more than 0 seconds")
+        if not (limit := _seconds(self.max_iteration_time, "max_iteration_time")) > 0:
+            raise ValueError(f"max_iteration_time is {limit:g}, expected more than 0 seconds")
 
     @classmethod
     def default(cls) -> Self:

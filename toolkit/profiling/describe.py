@@ -1,9 +1,12 @@
 """Summaries of the matrix and the machine that a profile was made on."""
 
 import importlib.metadata
+import os
+from typing import Any
 
 from tensorsmith.core.timing import bandwidth, processor_name
 from tensorsmith.kernels.runtime import thread_count
+from tensorsmith.profiling.jobs import format_name, product_dtype
 from tensorsmith.profiling.measurement import Machine, MatrixSummary
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csr import Storage
@@ -26,3 +29,17 @@ def describe_matrix(matrix: Storage, name: str | None) -> MatrixSummary:
     title = f"{shape[0]} x {shape[1]} matrix" if name is None else name
     pattern = counts_on_grid(coo.rows, coo.columns, shape, _GRID)
     return MatrixSummary(title, *shape, coo.nnz, str(dtype), pattern)
+
+
+def describe_origin(matrix: Any, name: str | None) -> dict[str, str]:
+    """Labels for the verdict's code: the format `given`, a `cast`, and the `source` of a file."""
+    labels = {"given": format_name(matrix)}
+    if matrix.dtype.kind not in "fc":
+        labels["cast"] = str(product_dtype(matrix.dtype))
+    if name is not None and os.path.isfile(name):
+        labels["source"] = reading(name)
+    return labels
+
+
+def reading(path: str) -> str:
+    return f"a = ts.read({path!r})"

@@ -17,7 +17,7 @@ from tensorsmith.profiling.measurement import (
     PerformanceMeasurement,
     Skipped,
 )
-from tensorsmith.profiling.sections import HEADERS, LEGEND, Row, Section, machine_line
+from tensorsmith.profiling.sections import HEADERS, LEGEND, WINS, Row, Section, machine_line
 from tensorsmith.sparse.pattern import pattern_drawing
 
 _LABELS = "matrix", "job", "format"
@@ -58,9 +58,9 @@ def _charts(rows: Sequence[Row]) -> list[tuple[str, list[Row], float]]:
     """Each job's rows, and the time that fills its chart. The conversions share one."""
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        groups["Conversion" if row.job.startswith("from ") else row.job].append(row)
+        groups["Conversion" if row.timing.is_conversion else row.timing.job].append(row)
     return [
-        (job, own, max(max(row.seconds, row.scipy_seconds or 0) for row in own) or 1)
+        (job, own, max(max(r.timing.seconds, r.timing.scipy_seconds or 0) for r in own) or 1)
         for job, own in groups.items()
     ]
 
@@ -79,15 +79,16 @@ def html(machine: Machine, sections: Sequence[Section], whole_page: bool, more: 
         sections=[(each, _pattern(each.matrix), _charts(each.rows)) for each in sections],
         headers=HEADERS,
         legend=LEGEND,
+        wins=WINS,
         whole_page=whole_page,
         more=more,
     )
 
 
 def plot_times(sections: Sequence[Section], ax: Any, more: str) -> Any:
-    rows = [row for section in sections for row in section.rows]
+    rows = [row.timing for section in sections for row in section.rows]
     labels = [
-        label(f"{section.title + ': ' if len(sections) > 1 else ''}{row.job} ({row.format})")
+        label(f"{section.title + ': ' if len(sections) > 1 else ''}{row.cells[0]} ({row.cells[1]})")
         for section in sections
         for row in section.rows
     ]

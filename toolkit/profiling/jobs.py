@@ -3,8 +3,8 @@
 import contextlib
 import functools
 import operator
-import os
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -17,15 +17,16 @@ from tensorsmith.core.checks import Array, DType, UnsuitableError, plain_array, 
 from tensorsmith.core.timing import Call
 from tensorsmith.products.cost import multiply_adds
 from tensorsmith.products.matmul import matmul
-from tensorsmith.profiling.measurement import MatrixSummary
+from tensorsmith.profiling.measurement import TUNED, VECTOR_JOB, MatrixSummary
 from tensorsmith.sparse.convert import convert, to_sparse
+from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.formats.registry import formats, storage_of
-from tensorsmith.tuning.operator import tune
+from tensorsmith.tuning.operator import TunedOperator, tune
 
-VECTOR_JOB = "A @ x"
-TUNED = "tuned"
 # SciPy takes seconds for each call beyond this, and a comparison makes many.
 MOST_PRODUCTS = 250_000_000
+# Tuning is repeated while that is quick.
+_RETUNING_SECONDS = 0.5
 
 
 class Calls(NamedTuple):
@@ -33,9 +34,10 @@ class Calls(NamedTuple):
     scipy: Call | None
     operands: tuple[Any, ...]
     flops: Callable[[], int] | None = None
-    # What a tuned operator reads of its matrix, and has to say.
+    # What a tuned operator reads of its matrix.
     other_bytes: int = 0
     labels: Mapping[str, str] = MappingProxyType({})
+    metrics: Mapping[str, float] = MappingProxyType({})
 
 
 class Job(NamedTuple):
@@ -46,6 +48,8 @@ class Job(NamedTuple):
     title: str
     format: str
     prepare: Callable[[], Calls]
+    # Whether the verdict goes by it.
+    decides: bool = False
 
     def run(self) -> object:
         return self.prepare().ours()
@@ -56,7 +60,7 @@ def nbytes(operand: Any) -> int:
     return plain_array(operand, "an operand").nbytes if storage is None else storage.nbytes
 
 
-def _format_name(operand: Any) -> str:
+def format_name(operand: Any) -> str:
     return "dense" if storage_of(operand) is None else str(operand.format)
 
 
@@ -90,7 +94,7 @@ def _conversion_calls(source: Any, name: str) -> Calls:
 
 def conversions(matrix: Any) -> Iterator[Job]:
     """Into every format. The matrix's own is reached from another, since staying costs nothing."""
-    own = _format_name(matrix)
+    own = format_name(matrix)
     for name in formats():
         origin = own if name != own else "csr" if own == "coo" else "coo"
 
@@ -129,7 +133,7 @@ def _product_job(
 
 
 def product(left: Any, right: Any) -> Job:
-    names = _format_name(left), _format_name(right)
+    names = format_name(left), format_name(right)
     return _product_job(names, "A @ B", " @ ".join(names), lambda: _product_calls(left, right))
 
 
@@ -140,49 +144,82 @@ def _dense_operand(shape: tuple[int, ...], dtype: DType, result_items: int) -> A
     return np.resize(np.arange(1, 8).astype(dtype), shape)
 
 
+def product_dtype(dtype: DType) -> DType:
+    """Counts and flags are multiplied by floats, and would be cast for each such product."""
+    return value_dtype(dtype) if dtype.kind in "fc" else np.dtype(np.float64)
+
+
+def _for_products(matrix: Any, name: str) -> Any:
+    if matrix.dtype.kind not in "fc":
+        csr = Csr.wrap(convert(matrix, "csr"))
+        matrix = csr.astype(product_dtype(matrix.dtype)).export()
+    return convert(matrix, name)
+
+
+def _least_disturbed(a: Any, columns: int, attempts: int) -> TunedOperator:
+    """The quickest of a few tunings has the truest cost, and the soundest choice."""
+    best = tune(a, columns=columns)
+    for _ in range(attempts - 1):
+        if best.report.seconds < _RETUNING_SECONDS:
+            best = min(best, tune(a, columns=columns), key=lambda op: op.report.seconds)
+    return best
+
+
+def _tuned_calls(a: Any, x: Array, theirs: Call, attempts: int) -> Calls:
+    columns = 1 if x.ndim == 1 else x.shape[1]
+    op = _least_disturbed(a, columns, attempts)
+    plan = op._side().plan_for(columns)
+    return Calls(
+        functools.partial(operator.matmul, op, x),
+        theirs,
+        (x,),
+        other_bytes=plan.nbytes,
+        labels={"plan": plan.describe(), "remarks": " ".join(op.report.notes)},
+        metrics={"tuning_time_ms": 1e3 * op.report.seconds},
+    )
+
+
 def dense_products(
-    matrix: Any, summary: MatrixSummary, columns: int, with_tuned: bool
+    matrix: Any, summary: MatrixSummary, columns: int, tunings: int
 ) -> Iterator[Job]:
-    """A vector on each side and a block of columns, in every format and in a tuned operator."""
-    (height, width), widths = matrix.shape, tuple(dict.fromkeys((1, columns)))
-    tuned = functools.cache(lambda: tune(matrix, columns=widths))
+    """A vector on each side and a block of columns, in every format and, if asked, tuned."""
+    height, width = matrix.shape
+    # Jobs that are held together share their operands.
+    held: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
+
+    def shared(key: object, make: Callable[..., Any], *arguments: Any) -> Any:
+        if (operand := held.get(key)) is None:
+            operand = held[key] = make(*arguments)
+        return operand
+
+    def stored(name: str) -> Any:
+        return shared(name, _for_products, matrix, name)
 
     def prepare(name: str, count: int, dense_first: bool) -> Calls:
-        a = convert(matrix, "csr" if name == TUNED else name)
+        a = stored("csr" if name == TUNED else name)
         inner, outer = (height, width) if dense_first else (width, height)
-        x = _dense_operand((inner,) if count == 1 else (inner, count), a.dtype, outer * count)
-        calls = _product_calls(x, a) if dense_first else _product_calls(a, x)
+        shape = (inner,) if count == 1 else (inner, count)
+        x = shared((shape, dense_first), _dense_operand, shape, a.dtype, outer * count)
+        order = -1 if dense_first else 1
+        # The formats that SciPy lacks share its call in CSR, which is then timed once.
+        known = a if scipy.sparse.issparse(a) else stored("csr")
+        key, operands = (known.format, count, dense_first), (a, x)[::order]
+        theirs = shared(key, functools.partial, operator.matmul, *(known, x)[::order])
         if name == TUNED:
-            op = tuned()
-            plan = op._side().plan_for(count)
-            labels = {
-                "plan": plan.describe(),
-                "remarks": " ".join([op.report.payoff(), *op.report.notes]),
-                "python": _python_to_tune(summary.name, widths),
-            }
-            calls = Calls(
-                functools.partial(operator.matmul, op, x),
-                calls.scipy,
-                (x,),
-                None,
-                plan.nbytes,
-                labels,
-            )
+            calls = _tuned_calls(a, x, theirs, tunings)
+        else:
+            calls = Calls(functools.partial(matmul, *operands), theirs, operands)
+        if getattr(a, "blocksize", None) == (1, 1):
+            calls = calls._replace(labels={"same_as": "csr"})
         # The zeros that fill a format do no useful work.
         return calls._replace(flops=lambda: 2 * summary.entries * count)
 
     kinds = [(VECTOR_JOB, 1, False), ("x @ A", 1, True), (f"A @ {columns} columns", columns, False)]
     for title, count, dense_first in kinds[: 2 + (columns > 1)]:
-        for name in (*formats(), *[TUNED] * (with_tuned and not dense_first)):
+        for name in (*formats(), *[TUNED] * (tunings > 0 and not dense_first)):
             names = ("dense", name) if dense_first else (name, "dense")
-            yield _product_job(
-                names, title, name, functools.partial(prepare, name, count, dense_first)
-            )
-
-
-def _python_to_tune(name: str, widths: tuple[int, ...]) -> str:
-    source = f"ts.read({name!r})" if os.path.isfile(name) else "a"
-    return f"op = ts.tune({source}{f', columns={widths}' if len(widths) > 1 else ''})"
+            calls = functools.partial(prepare, name, count, dense_first)
+            yield _product_job(names, title, name, calls)._replace(decides=not dense_first)
 
 
 def sparse_square(matrix: Any) -> Job:

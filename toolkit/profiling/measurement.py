@@ -2,6 +2,9 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 
+# The labels and the operation that the verdict looks for.
+VECTOR_JOB, TUNED, ANALYSIS = "A @ x", "tuned", "sparsity_analysis"
+
 
 @dataclass
 class PerformanceMeasurement:

@@ -9,9 +9,11 @@ from typing import Any
 from tensorsmith.core.checks import PathLike, whole_number
 from tensorsmith.core.timing import compile_bandwidth_probe
 from tensorsmith.profiling import jobs
-from tensorsmith.profiling.config import BenchmarkConfig
-from tensorsmith.profiling.describe import describe_machine, describe_matrix
+from tensorsmith.profiling.config import BenchmarkConfig, checked_budget
+from tensorsmith.profiling.describe import describe_machine, describe_matrix, describe_origin
 from tensorsmith.profiling.measurement import (
+    ANALYSIS,
+    TUNED,
     Machine,
     MatrixSummary,
     PerformanceMeasurement,
@@ -22,6 +24,9 @@ from tensorsmith.profiling.runner import Comparison, compiling_together
 from tensorsmith.sparse.convert import dense_matrix
 from tensorsmith.sparse.formats.registry import storage_of
 from tensorsmith.sparse.threshold import check_threshold, keep_above
+
+# With a budget, the tuner gets so many tries.
+_TUNINGS = 3
 
 
 def _as_matrix(matrix: Any, name: object) -> Any:
@@ -87,24 +92,30 @@ class SparseProfiler:
         name: str | None = None,
         tune: bool = False,
         progress: bool = False,
+        budget: float | None = None,
     ) -> list[PerformanceMeasurement]:
         """Time the conversion to every format and the products in each, then count the sparsity.
 
         The products are with a vector on each side, with `columns` dense columns, and with the
         matrix itself. A format that does not suit, or a product that would not fit in memory, is
         skipped, and the report says why. With `tune`, a tuned operator is timed too.
+
+        With a `budget`, sampling is adaptive: each sample is the fastest call of a short turn, and
+        after `measured_iterations` the formats that may yet win are sampled on until they are told
+        apart, for at most so many seconds.
         """
         columns = whole_number(columns, "columns", 1)
+        budget = None if budget is None else checked_budget(budget, "budget")
         matrix = _as_matrix(dense_or_sparse, name)
 
-        def planned(summary: MatrixSummary) -> list[jobs.Job]:
-            products = jobs.dense_products(matrix, summary, columns, tune)
+        def planned(summary: MatrixSummary, tunings: int = 1) -> list[jobs.Job]:
+            products = jobs.dense_products(matrix, summary, columns, tunings if tune else 0)
             return [*jobs.conversions(matrix), *products, jobs.sparse_square(matrix)]
 
         def every_call() -> list[Callable[[], object]]:
             """On jobs of their own, since what is tuned beside a compiler must not be kept."""
             spare = planned(MatrixSummary("", matrix.shape[0], matrix.shape[1], 0, "", []))
-            spare.sort(key=lambda job: job.format != jobs.TUNED)  # it has the most kernels to find
+            spare.sort(key=lambda job: job.format != TUNED)  # it has the most kernels to find
             return [
                 *(job.run for job in spare),
                 lambda: self._describe(matrix, name),
@@ -113,9 +124,11 @@ class SparseProfiler:
 
         with compiling_together(every_call, progress):
             _, summary = self._describe(matrix, name)
-            records = self._run(planned(summary), summary, may_skip=True, progress=progress)
+            every_job = planned(summary, _TUNINGS if budget else 1)
+            records = self._run(every_job, summary, may_skip=True, progress=progress, budget=budget)
         cells = summary.rows * summary.columns
-        analysis = PerformanceMeasurement("sparsity_analysis", labels={"matrix": summary.name})
+        labels = {"matrix": summary.name, **describe_origin(matrix, name)}
+        analysis = PerformanceMeasurement(ANALYSIS, labels=labels)
         analysis.add_metric("sparsity_ratio", max(0, 1 - summary.entries / cells) if cells else 0)
         self.measurements.append(analysis)
         return [*records, analysis]
@@ -165,8 +178,9 @@ class SparseProfiler:
         summary: MatrixSummary,
         may_skip: bool = False,
         progress: bool = False,
+        budget: float | None = None,
     ) -> list[PerformanceMeasurement]:
-        run = Comparison(self.config, summary.name, may_skip)
+        run = Comparison(self.config, summary.name, may_skip, budget)
         run.perform(planned, progress)
         self._machine = describe_machine()
         self._matrices[summary.name] = summary

@@ -20,7 +20,7 @@ from tensorsmith.profiling.measurement import (
     PerformanceMeasurement,
     Skipped,
 )
-from tensorsmith.profiling.sections import HEADERS, Section, machine_line, sections
+from tensorsmith.profiling.sections import HEADERS, LEGEND, WINS, Section, machine_line, sections
 
 if TYPE_CHECKING:
     from tensorsmith.profiling.trace.run import Run
@@ -40,8 +40,8 @@ class Report:
 
     @property
     def best_formats(self) -> dict[str, str]:
-        """The format to use, by the name of each matrix whose formats were compared."""
-        return {part.title: part.best_format for part in self._sections() if part.best_format}
+        """The verdict's format, by the name of each matrix whose formats were compared."""
+        return {part.title: part.verdict.format for part in self._sections() if part.verdict}
 
     @property
     def printer_data(self) -> "HloProfilePrinterData":
@@ -86,7 +86,7 @@ class Report:
         by_matrix: dict[str | None, list[PerformanceMeasurement]] = defaultdict(list)
         for record in self.measurements:
             by_matrix[record.labels.get("matrix")].append(record)
-        # The advice goes by the latest record of each job.
+        # The verdict goes by the latest record of each job.
         latest = {
             name: by_matrix[name][-_SHOWN_RECORDS:] for name in [*by_matrix][:_SHOWN_MATRICES]
         }
@@ -100,24 +100,9 @@ class Report:
         return self._text_of(self._sections())
 
     def _text_of(self, shown: list[Section]) -> RenderableType:
-        parts: list[RenderableType] = [Text(printable(machine_line(self.machine)), "dim")]
-        for section in shown:
-            parts += [
-                "",
-                Text(printable(section.title), "bold"),
-                Text(printable(section.facts)),
-                "",
-            ]
-            parts += [table(HEADERS, (row.cells for row in section.rows), text_columns=2), ""]
-            parts += [Text(printable(line), "yellow") for line in section.skipped]
-            parts += [Text(printable(line), "bold green") for line in section.advice]
-            if section.python:
-                # Never wrapped, so that it can be pasted.
-                parts += [
-                    "",
-                    Text(printable(section.python), "cyan", no_wrap=True, overflow="ignore"),
-                ]
-        return Group(*parts) if len(parts) > 1 else Group(*parts, "No measurements.")
+        parts = [part for section in shown for part in _parts_of(section)]
+        legend = Text(LEGEND, "dim") if shown else Text("No measurements.")
+        return Group(*parts, legend, Text(printable(machine_line(self.machine)), "dim"))
 
     def __str__(self) -> str:
         return plain(self).rstrip()
@@ -129,6 +114,23 @@ class Report:
     def _repr_html_(self) -> str:
         shown, more = self._first_sections()
         return exports.html(self.machine, shown, whole_page=False, more=more)
+
+
+def _parts_of(section: Section) -> list[RenderableType]:
+    parts: list[RenderableType] = [Text(printable(section.title), "bold")]
+    parts += [Text(printable(section.facts)), ""]
+    if verdict := section.verdict:
+        parts.append(Text(printable(verdict.headline), "bold green"))
+        parts += [Text(printable(verdict.doubt), "yellow")] * bool(verdict.doubt)
+        parts += [*(Text(printable(line)) for line in verdict.advice), ""]
+        # Never wrapped, so that it can be pasted.
+        code = "\n".join(map(printable, verdict.code))
+        parts += [Text(code, "cyan", no_wrap=True, overflow="ignore"), ""]
+    times = table(HEADERS, (row.cells for row in section.rows), text_columns=2)
+    for shown, row in zip(times.rows, section.rows, strict=True):
+        shown.style = "bold" if row.mark == WINS else None
+    notes = [Text(printable(line)) for line in section.notes]
+    return [*parts, times, "", *notes, *[""] * bool(notes)]
 
 
 _WRITERS: dict[str, Callable[[Report], str]] = {
