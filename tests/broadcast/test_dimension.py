@@ -124,7 +124,7 @@ BAD_TEXTS = [
     ("(N+1", "expected ')'"),
     ("2N", "found 'N', at character 2"),
     ("N#M", "found '#'"),
-    ("N**2", "character 3"),
+    ("N***2", "character 4"),
     ("1.5", "found '.'"),
     ("None", "found 'None'"),
     ("²", "found '²'"),

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex, cast
 
 from tensorsmith.broadcast import forms
 from tensorsmith.broadcast.forms import Form
-from tensorsmith.broadcast.parser import parse
+from tensorsmith.broadcast.parser import is_symbol, parse
 from tensorsmith.core.checks import is_integer
 from tensorsmith.core.text import abridged
 
@@ -34,7 +34,7 @@ def by_name(values: Values | None) -> dict[str, Any]:
     for key in values:
         if not isinstance(key, str | Dim):
             raise TypeError(f"values has the key {reprlib.repr(key)}, expected a symbol's name")
-        if isinstance(key, Dim) and not str(key).isidentifier():
+        if isinstance(key, Dim) and not is_symbol(str(key)):
             raise ValueError(f"values has the key {key!r}, expected a single symbol")
     return {str(key): value for key, value in values.items()}
 
@@ -138,11 +138,14 @@ class Dim:
 def dim(expression: object) -> Dim:
     """Return the dimension for an integer, or for text such as `"2*N+1"`.
 
-    Text holds integers, symbols, `+ - * /`, and calls of `min`, `max` and `broadcast`. Both `/` and
-    `//` round down, and divide by a positive constant. Nothing is run as code.
+    Text holds integers, symbols, `+ - * / // % **`, calls of `min`, `max` and `broadcast`, and
+    SymPy's `floor`, `ceiling`, `Min`, `Max` and `Mod`. A divisor is a positive constant. `/` is
+    exact inside `floor` and `ceiling`, and elsewhere rounds down. Nothing is run as code.
 
     >>> length = dim("((T+1)/2 + 1)/2")
     >>> length, length.eval({"T": 10}), length.substitute({"T": "4*N"})
     (dim('(T+3)//4'), 3, dim('N'))
+    >>> dim("floor(W/2 - 1/2) + 1")
+    dim('(W+1)//2')
     """
     return Dim(form_from(expression, "the dimension"))

@@ -121,11 +121,15 @@ def multiply(left: Form, right: Form) -> Form:
     return form_of(terms)
 
 
+def positive_divisor(by: Form) -> int:
+    if by.symbols or by.offset < 1:
+        raise ValueError(f"the divisor is {abridged(by.text)}, expected a positive constant")
+    return by.offset
+
+
 def divide(numerator: Form, by: Form) -> Form:
     """Floor division by a positive constant."""
-    divisor = by.offset
-    if by.symbols or divisor < 1:
-        raise ValueError(f"the divisor is {abridged(by.text)}, expected a positive constant")
+    divisor = positive_divisor(by)
     whole: Counter[Product] = Counter()
     rest = Counter(numerator.terms)
     while True:
