@@ -31,8 +31,16 @@ from .lanes import lanes_longer as lanes_longer
 from .lanes import last_lanes as last_lanes
 from .lanes import lowest_bit as lowest_bit
 from .lanes import nan_flag as nan_flag
+from .matrices import items_of as items_of
+from .matrices import load_rows as load_rows
+from .matrices import resized as resized
+from .matrices import store_rows as store_rows
 from .movers import move_any as move_any
 from .movers import move_runs as move_runs
+from .ranks import bits_beyond as bits_beyond
+from .ranks import outranks as outranks
+from .ranks import rank_key as rank_key
+from .ranks import value_of_key as value_of_key
 from .register_blocks import add_outer as add_outer
 from .register_blocks import add_tile as add_tile
 from .register_blocks import add_to_ends as add_to_ends

@@ -53,6 +53,8 @@ def is_unsorted(a):
         (matmul_operands(), lambda pair: pair[0].ndim == 1),
         (matmul_operands(), lambda pair: all(map(scipy.sparse.issparse, pair))),
         (matmul_operands(), lambda pair: pair[1].shape[0] == 0),
+        (matmul_operands(kinds="stack @ stack"), lambda pair: 2 < pair[0].ndim < pair[1].ndim),
+        (matmul_operands(kinds="stack @ sparse"), lambda pair: 1 in pair[0].shape[:-2]),
         (tilings(), lambda tiling: tiling[0].size == 0),
         (tilings(), lambda tiling: tiling[2]["stride"][0] > tiling[2]["field"][0]),
         (broadcasts(), lambda case: 0 in case[1] and case[0].size),
@@ -63,6 +65,16 @@ def is_unsorted(a):
 )
 def test_the_awkward_cases_come_soon(strategy, wanted):
     find(strategy, wanted, settings=settings(max_examples=300, phases=[Phase.generate]))
+
+
+@given(
+    matmul_operands(kinds=["sparse @ stack", "stack @ sparse"], formats=["csr", "coo"])
+    | matmul_operands(kinds=["stack @ stack", "vector @ stack", "dense @ dense"], dtype="f2")
+)
+def test_stacks_are_drawn_and_judged(operands):
+    assert_matmul_close(product := ts.matmul(*operands), *operands)
+    with pytest.raises(AssertionError, match="shape"):
+        assert_matmul_close(product[None], *operands)
 
 
 def fields_of(value):
@@ -86,6 +98,7 @@ def fields_of(value):
         sparse_arrays(dtype=DTYPES, formats=SCIPY),
         sparse_arrays(formats=OURS, index_dtype="int32"),
         matmul_operands(dtype=DTYPES),
+        matmul_operands(kinds=["sparse @ stack", "stack @ vector"]),
         tilings(dtype=DTYPES),
         broadcasts(elements={}, symbolic=True),
         layouts(),

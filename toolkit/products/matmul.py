@@ -1,23 +1,35 @@
 """`matmul`: checks the operands, settles the dtype, and picks a plan."""
 
-from typing import Any
+import functools
+import importlib
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from tensorsmith.copying.engine import overwrite, writing
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType, dense_array, output_array
+from tensorsmith.core.checks import Array, DType, output_array
 from tensorsmith.core.events import listeners, outermost, record
-from tensorsmith.products.cost import cost_of_product
+from tensorsmith.kernels.runtime.interrupts import uninterrupted
 from tensorsmith.products.masked import multiply_masked
-from tensorsmith.products.sparse_dense import mismatch, multiply_dense, result_dtype
+from tensorsmith.products.sparse_dense import (
+    Multiplier,
+    Operand,
+    Operator,
+    mismatch,
+    multiply_dense,
+    operand_of,
+    result_dtype,
+)
 from tensorsmith.products.spgemm import spgemm
 from tensorsmith.products.spgemm_dense import spgemm_into_dense
 from tensorsmith.sparse.arrays import Shape
 from tensorsmith.sparse.convert import convert
 from tensorsmith.sparse.formats.csr import Csr, Storage
 from tensorsmith.sparse.formats.registry import find_format, storage_of
+
+_ARRAY = np.ndarray
 
 
 def matmul(
@@ -28,69 +40,88 @@ def matmul(
     dtype: DTypeLike | None = None,
     format: str | None = None,
     mask: Any = None,
+    top: int | None = None,
+    above: float | None = None,
 ) -> Any:
-    """Return `a @ b`, where one operand or both are sparse, or where there is a `mask`.
+    """Return `a @ b`, for sparse matrices, tuned operators and dense arrays of any rank.
 
-    The other may be a vector or a matrix, and then the result is an ndarray, written into `out`
-    if that is given. Two sparse operands give a `csr_array`.
+    With a dense operand the result is an ndarray, written into `out` if that is given, and leading
+    axes broadcast as in `numpy.matmul`. Two sparse operands give a `csr_array`. Of two dense ones,
+    floats go to NumPy and its BLAS, except for float16 and long stacks of tiny matrices.
 
-    dtype: the type to multiply and add in. By default it is the one that SciPy would use.
+    dtype: the type to multiply and add in. By default it is the one that SciPy or NumPy would use.
     format: the result's. With "dense", a sparse product is written straight into an ndarray.
     mask: a sparse matrix. Only the positions that it stores are computed, as a `csr_array`.
+    top: keep only this many of the largest stored values in each row of a sparse product. Ties go
+        to the lower column, and NaN ranks above every number.
+    above: keep only its values above this one, and NaN.
 
     >>> import scipy.sparse
     >>> a = scipy.sparse.csr_array([[1, 2], [0, 3]])
     >>> matmul(a, [1, 10]).tolist(), matmul(a, a.T, format="dense").tolist()
     ([21, 30], [[5, 6], [6, 9]])
-    >>> matmul(a, a.T, mask=a).toarray().tolist()
-    [[5, 6], [0, 9]]
+    >>> matmul(a, a.T, mask=a).toarray().tolist(), matmul(a, a.T, top=1).toarray().tolist()
+    ([[5, 6], [0, 9]], [[0, 6], [0, 9]])
+    >>> matmul(a, np.ones((7, 2, 5))).shape
+    (7, 2, 5)
     """
     if listeners and outermost():
-        return record(
-            "matmul", cost_of_product, matmul, a, b, out=out, dtype=dtype, format=format, mask=mask
-        )
-    left = None if type(a) is np.ndarray else storage_of(a)
-    right = None if type(b) is np.ndarray else storage_of(b)
+        options = {"dtype": dtype, "format": format, "mask": mask, "top": top, "above": above}
+        return record("matmul", _load("cost").cost_of_product, matmul, a, b, out=out, **options)
+    # The calls that may take only a microsecond come first.
+    if format is mask is top is above is dtype is None and type(b) is _ARRAY:
+        if type(a) is _ARRAY:
+            return _load("dense").multiply_arrays(a, b, out, None)
+        if b.ndim < 3 and (stored := storage_of(a)) is not None:
+            return multiply_dense(stored, b, False, out, None)
+
+    left, right = operand_of(a, "a"), operand_of(b, "b")
     requested = None if dtype is None else np.dtype(dtype)
-    if format is not None or mask is not None:
-        return _in_format(
-            left or dense_array(a, "a"), right or dense_array(b, "b"), out, requested, format, mask
-        )
-    if right is None:
-        if left is None:
-            raise TypeError(
-                f"matmul needs a sparse operand, but got {type(a).__name__} and {type(b).__name__}"
-            )
-        x = b if type(b) is np.ndarray else dense_array(b, "b")
-        return multiply_dense(left, x, False, out, requested)
-    if left is None:
-        x = a if type(a) is np.ndarray else dense_array(a, "a")
-        return multiply_dense(right, x, True, out, requested)
-    return _in_format(left, right, out, requested, None, None)
+    to_dense = isinstance(format, str) and format == "dense"
+    target = None if to_dense or format is None else find_format(format, "dense")
+    has_dense = isinstance(left, np.ndarray) or isinstance(right, np.ndarray)
+    if (ranked := top is not None or above is not None) and has_dense:
+        raise TypeError("top and above need two sparse operands: use to_sparse on a dense one")
+    if ranked and mask is not None:
+        raise ValueError("top and above cannot be combined with a mask")
+    is_dense = has_dense and mask is None
+    if out is not None and not to_dense and not (is_dense and target is None):
+        raise TypeError("out cannot hold a sparse result: give format='dense'")
+    if is_dense:
+        dense = _with_dense(left, right, out, requested)
+        return dense if target is None else convert(dense, target.name)
+    left, right = (each.storage() if isinstance(each, Operator) else each for each in (left, right))
+    ranking = (top, above) if ranked else None
+    return _at_entries(left, right, out, requested, to_dense, target, mask, ranking)
 
 
-def _in_format(
+@functools.cache
+def _load(module: str) -> Any:
+    """A module of this folder that most programs never need. An import statement costs more."""
+    with uninterrupted():
+        return importlib.import_module(f"tensorsmith.products.{module}")
+
+
+def _with_dense(a: Operand, b: Operand, out: Any, requested: DType | None) -> Any:
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return _load("dense").multiply_arrays(a, b, out, requested)
+    dense_first = isinstance(a, np.ndarray)
+    matrix, dense = cast(tuple[Multiplier, Array], (b, a) if dense_first else (a, b))
+    multiply = multiply_dense if dense.ndim < 3 else _load("sparse_stack").multiply_stack
+    return multiply(matrix, dense, dense_first, out, requested)
+
+
+def _at_entries(
     a: Storage | Array,
     b: Storage | Array,
     out: Any,
     requested: DType | None,
-    format: object,
+    to_dense: bool,
+    target: type[Storage] | None,
     mask: Any,
+    ranking: tuple[object, object] | None,
 ) -> Any:
-    """Any product but the plain one of a sparse and a dense operand."""
-    to_dense = isinstance(format, str) and format == "dense"
-    target = None if to_dense or format is None else find_format(format, "dense")
-    if out is not None and not to_dense:
-        raise TypeError("out cannot hold a sparse result: give format='dense'")
-    if mask is None and not (isinstance(a, Storage) and isinstance(b, Storage)):
-        if isinstance(a, Storage):
-            dense = multiply_dense(a, np.asarray(b), False, out, requested)
-        elif isinstance(b, Storage):
-            dense = multiply_dense(b, a, True, out, requested)
-        else:
-            raise TypeError("matmul needs a sparse operand or a mask, but both operands are dense")
-        return dense if to_dense else convert(dense, str(format))
-
+    """A product of two sparse operands, or one under a mask."""
     if len(a.shape) != 2 or len(b.shape) != 2:
         raise ValueError(
             f"cannot mask the product of shapes {a.shape} and {b.shape}: expected matrices"
@@ -102,6 +133,8 @@ def _in_format(
     dest = None if out is None else output_array(out, shape, dtype)
     if mask is not None:
         product = multiply_masked(a, b, _checked_mask(mask, shape), dtype)
+    elif ranking:
+        product = _load("top").multiply_top(a, b, dtype, *ranking)
     else:
         assert isinstance(a, Storage) and isinstance(b, Storage)
         if to_dense:

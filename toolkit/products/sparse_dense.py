@@ -1,14 +1,18 @@
 """A sparse matrix times a dense operand, on either side: dtypes, shapes and `out`."""
 
 import functools
-from typing import Protocol, Self
+from abc import ABC, abstractmethod
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType, output_array, value_dtype
+from tensorsmith.core.checks import Array, DType, dense_array, output_array, value_dtype
+from tensorsmith.core.events import Described
 from tensorsmith.core.overlap import overlaps
 from tensorsmith.sparse.arrays import Shape
+from tensorsmith.sparse.formats.csr import Storage
+from tensorsmith.sparse.formats.registry import storage_of
 
 
 class Multiplier(Protocol):
@@ -23,6 +27,38 @@ class Multiplier(Protocol):
     def multiply(self, x: Array, y: Array, transpose: bool) -> int: ...
 
 
+class Operator(ABC):
+    """A `Multiplier` that a tuned operator gives from its `_as_operand()`."""
+
+    shape: Shape
+
+    @abstractmethod
+    def storage(self) -> Storage:
+        """Its entries, for the products that it has no plan for."""
+
+    @abstractmethod
+    def described(self) -> Described: ...
+
+
+Operand = Array | Storage | Operator
+
+
+def operand_of(value: Any, name: str) -> Operand:
+    if type(value) is np.ndarray:
+        return dense_array(value, name)
+    if (stored := storage_of(value)) is not None:
+        return stored
+    tuned = getattr(type(value), "_as_operand", None)
+    return dense_array(value, name) if tuned is None else cast(Operator, tuned(value))
+
+
+def require_casts(requested: DType, *operands: DType) -> DType:
+    for operand in operands:
+        if not np.can_cast(operand, requested, "same_kind"):
+            raise TypeError(f"cannot multiply in dtype {requested}: an operand has dtype {operand}")
+    return requested
+
+
 @functools.lru_cache(maxsize=1024)
 def result_dtype(first: DType, second: DType, requested: DType | None) -> DType:
     natural = np.result_type(value_dtype(first), value_dtype(second))
@@ -30,30 +66,30 @@ def result_dtype(first: DType, second: DType, requested: DType | None) -> DType:
         return natural
     if value_dtype(requested) != requested:
         raise TypeError(f"cannot multiply in dtype {requested}: use {value_dtype(requested)}")
-    for operand in (first, second):
-        if not np.can_cast(operand, requested, "same_kind"):
-            raise TypeError(f"cannot multiply in dtype {requested}: an operand has dtype {operand}")
-    return requested
+    return require_casts(requested, first, second)
 
 
 def mismatch(left: tuple[int, ...], right: tuple[int, ...]) -> ValueError:
-    if not (0 < len(left) < 3 and 0 < len(right) < 3):
-        return ValueError(
-            f"cannot multiply shapes {left} and {right}: expected vectors or matrices"
-        )
-    return ValueError(f"cannot multiply shapes {left} and {right}: {left[-1]} is not {right[0]}")
+    start = f"cannot multiply shapes {left} and {right}"
+    if not left or not right:
+        return ValueError(f"{start}: expected vectors or matrices, or stacks of matrices")
+    axis = max(0, len(right) - 2)
+    return ValueError(
+        f"{start}: {left[-1]} is not {right[axis]}, "
+        f"on axis {len(left) - 1} of the first and axis {axis} of the second"
+    )
 
 
 def multiply_dense(
     matrix: Multiplier, dense: Array, dense_first: bool, out: Array | None, requested: DType | None
 ) -> Array:
-    """`matrix @ dense`, or `dense @ matrix` as the transpose of `matrix.T @ dense.T`."""
+    """`matrix @ dense`, or `dense @ matrix` as the transpose of `matrix.T @ dense.T`: no stack."""
     if dense_first:
         x, (inner, height) = dense.T, matrix.shape
     else:
         x, (height, inner) = dense, matrix.shape
     ndim = x.ndim
-    if not 0 < ndim < 3 or len(x) != inner:
+    if not ndim or len(x) != inner:
         shapes = (dense.shape, matrix.shape) if dense_first else (matrix.shape, dense.shape)
         raise mismatch(*shapes)
     dtype = matrix.data.dtype

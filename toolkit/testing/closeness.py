@@ -1,9 +1,10 @@
 """Judging a product by the error that its operands allow.
 
-The reference is SciPy's, in 64 bits, so that it shares no code with the kernels that it may judge.
+The reference is SciPy's or NumPy's, in 64 bits, so it shares no code with the kernels it may judge.
 """
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,11 @@ import scipy.sparse
 from numpy.typing import DTypeLike
 
 from tensorsmith.core.checks import Array, DType, dense_array
+from tensorsmith.products.dense import dense_dtype
+from tensorsmith.products.shapes import product_shape
 from tensorsmith.products.sparse_dense import result_dtype
 from tensorsmith.sparse.formats.sparse_array import SparseArray
+from tensorsmith.tuning.operator import TunedOperator
 
 Product = Callable[[Any, Any], Array]
 
@@ -106,7 +110,9 @@ def _judge_floats(
         rounding = np.where(vast, product(_mapped(sizes[0], lambda x: eps * x), sizes[1]), rounding)
     # A sum of n terms errs by under n half-epsilons of their magnitudes, in any order. The
     # reference may err as much, and each product that underflows adds the least float.
-    bound = slack * (terms + 2) * (rounding + 2 * float(limits.smallest_subnormal) * (terms > 0))
+    # Halves are added in float32, and only their sum is rounded.
+    steps = terms * (float(np.finfo(np.float32).eps) / eps if limits.bits == 16 else 1) + 2
+    bound = slack * steps * (rounding + 2 * float(limits.smallest_subnormal) * (terms > 0))
 
     largest = 0.99 * float(limits.max) / slack
     huge_sums = (
@@ -132,12 +138,23 @@ def _judge(
     return actual == expected, expected, np.zeros(expected.shape)
 
 
+def _product(left: Any, right: Any) -> Any:
+    """Also of a sparse matrix and a stack, which SciPy does not take."""
+    if scipy.sparse.issparse(right) and left.ndim > 2:
+        return _product(right.T, left.mT).mT
+    if scipy.sparse.issparse(left) and right.ndim > 2:
+        stack = np.moveaxis(right, -2, 0)
+        flat = left @ stack.reshape(len(stack), math.prod(stack.shape[1:]))
+        return np.moveaxis(flat.reshape(len(flat), *stack.shape[1:]), 0, -2)
+    return left @ right
+
+
 def _cells(actual: Any, a: Any, b: Any) -> tuple[Array, Product, Any]:
     """The values to judge, a product that gives the same cells, and their places if not all."""
     if not all(map(_is_sparse, (actual, a, b))):
 
         def whole(left: Any, right: Any) -> Array:
-            result = left @ right
+            result = _product(left, right)
             return np.ravel(result.toarray() if scipy.sparse.issparse(result) else result)
 
         return np.ravel(actual.toarray() if _is_sparse(actual) else actual), whole, None
@@ -158,7 +175,8 @@ def assert_matmul_close(actual: Any, a: Any, b: Any, *, dtype: DTypeLike | None 
 
     A cell that sums n products may be off by about `n * eps * (abs(a) @ abs(b))`, so cancellation
     passes and a wrong small value does not. Integers and bool must be exact. Only stored entries
-    take part, and NaN and inf must be just where they put them. Any argument may be sparse.
+    take part, and NaN and inf must be just where they put them. Any argument may be sparse, an
+    operand may be a tuned operator, and dense ones may be stacks.
 
     dtype: the type that the product was computed in, if not the one that the operands promote to.
 
@@ -169,20 +187,19 @@ def assert_matmul_close(actual: Any, a: Any, b: Any, *, dtype: DTypeLike | None 
     AssertionError: 1 of 1 cells differ from a @ b. At (0,) it is 0.0, but expected 1e-09 ± 1.1e-24
     """
     __tracebackhide__ = True
+    a, b = (each.tocsr() if isinstance(each, TunedOperator) else each for each in (a, b))
     actual, a, b = (
         each if _is_sparse(each) else dense_array(each, name)
         for each, name in ((actual, "actual"), (a, "a"), (b, "b"))
     )
-    ranks_suit = all(
-        each.ndim == 2 or (each.ndim, _is_sparse(each)) == (1, False) for each in (a, b)
-    )
-    if not ranks_suit or a.shape[-1] != b.shape[0]:
+    if any(_is_sparse(each) and each.ndim != 2 for each in (a, b)):
         raise ValueError(f"cannot multiply shapes {a.shape} and {b.shape}")
-    shape = a.shape[:-1] + b.shape[1:]
+    shape = product_shape(a.shape, b.shape)
     # SciPy's COO array of one row gives a scalar with a vector.
     if actual.shape != shape and (actual.shape, shape) != ((), (1,)):
         raise AssertionError(f"the result has shape {actual.shape}, but a @ b has shape {shape}")
-    working = result_dtype(a.dtype, b.dtype, None if dtype is None else np.dtype(dtype))
+    promote = result_dtype if _is_sparse(a) or _is_sparse(b) else dense_dtype
+    working = promote(a.dtype, b.dtype, None if dtype is None else np.dtype(dtype))
     with np.errstate(all="ignore"):
         values, product, places = _cells(actual, a, b)
         pairs = itertools.product(_readings(a), _readings(b))

@@ -32,6 +32,9 @@ _REACH: dict[str | None, Reach] = {
     "positive definite": "moderate",
 }
 _KINDS = "sparse @ vector", "sparse @ dense", "sparse @ sparse", "vector @ sparse", "dense @ sparse"
+_OPERANDS = "sparse", "vector", "dense", "stack"
+_ALL_KINDS = [f"{left} @ {right}" for left in _OPERANDS for right in _OPERANDS]
+_LEADING_AXES = st.lists(st.sampled_from([2, 1, 3, 2, 3, 5, 0]), min_size=1, max_size=3)
 _SIDES = st.integers(0, 8) | st.integers(1, 5) | st.integers(1, 40)
 _INDEX_DTYPES: st.SearchStrategy[DType] = st.sampled_from([INT32, INT64])
 
@@ -170,28 +173,37 @@ def matmul_operands(
     kinds: Any = _KINDS,
     index_dtype: Any = None,
 ) -> st.SearchStrategy[tuple[Any, Any]]:
-    """Return a strategy for pairs `(a, b)` that can be multiplied, one or both of them sparse.
+    """Return a strategy for pairs `(a, b)` that can be multiplied.
 
     shape: `(rows, inner, columns)`, or a strategy for that. A vector has only the inner axis.
-    kinds: some of "sparse @ vector", "sparse @ dense", "sparse @ sparse", "vector @ sparse" and
-    "dense @ sparse". The rest is as in `sparse_arrays`, and is drawn for each operand.
+    kinds: one or more such as "sparse @ stack". Each side is "sparse", "vector", "dense" (a matrix)
+    or "stack" (of matrices, whose leading axes broadcast). The default has a sparse operand and
+    no stack. The rest is as in `sparse_arrays`, and is drawn for each operand.
 
     >>> from hypothesis import find
     >>> a, x = find(matmul_operands((2, 3, 1), kinds="sparse @ vector"), lambda pair: True)
     >>> a.shape, x.shape
     ((2, 3), (3,))
     """
-    matrices = _Matrices(dtype, formats, elements, canonical, index_dtype)
-    products = choices(kinds, "kinds", _KINDS)
+    products, dtypes = choices(kinds, "kinds", _ALL_KINDS), fixed_or_drawn(dtype, number_dtype)
+    # Dense operands alone may have a dtype that no sparse one can, such as float16.
+    named = [kinds] if isinstance(kinds, str | st.SearchStrategy) else kinds
+    has_sparse = any(isinstance(kind, str) and "sparse" in kind for kind in named)
+    matrices = _Matrices(dtype if has_sparse else dtypes, formats, elements, canonical, index_dtype)
     check = functools.partial(whole_numbers, name="shape", least=0, count=3)
     shapes = fixed_or_drawn(st.tuples(_SIDES, _SIDES, _SIDES) if shape is None else shape, check)
     is_fixed = shape is not None and not isinstance(shape, st.SearchStrategy)
 
-    def operand(draw: st.DrawFn, kind: str, outer: int, inner: int, step: int) -> Any:
+    def operand(
+        draw: st.DrawFn, kind: str, leading: list[int], outer: int, inner: int, step: int
+    ) -> Any:
         """`step` is -1 for the right operand, whose inner axis comes first."""
         own = (inner,) if kind == "vector" else (outer, inner)[::step]
+        if kind == "stack":
+            kept = leading[draw(st.integers(0, len(leading) - 1)) :]
+            own = *(draw(st.sampled_from([size, size, 1])) for size in kept), *own
         if kind != "sparse":
-            return draw_dense(draw, own, draw(matrices.dtypes), matrices.elements)
+            return draw_dense(draw, own, draw(dtypes), matrices.elements)
         name = matrices.draw_format(draw, own) if is_fixed else draw(matrices.formats)
         own = (inner, inner) if name == "symmetric" else own
         return matrices.draw(draw, name, cast(Shape, own), None)
@@ -199,7 +211,9 @@ def matmul_operands(
     @st.composite
     def matmul_operands(draw: st.DrawFn) -> tuple[Any, Any]:
         (left, right), (rows, inner, columns) = draw(products).split(" @ "), draw(shapes)
-        pair = operand(draw, left, rows, inner, 1), operand(draw, right, columns, inner, -1)
-        return cast(tuple[Any, Any], Arguments(pair))
+        leading = draw(_LEADING_AXES) if "stack" in (left, right) else []
+        first = operand(draw, left, leading, rows, inner, 1)
+        second = operand(draw, right, leading, columns, inner, -1)
+        return cast(tuple[Any, Any], Arguments((first, second)))
 
     return matrices.prepared(matmul_operands())

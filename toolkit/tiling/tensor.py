@@ -128,6 +128,11 @@ class Tensor:
     def __setitem__(self, key: Any, value: Any) -> None:
         self._elements[key] = value
 
+    def __sizeof__(self) -> int:
+        """With its elements and their padding, even where it shares them."""
+        held = self._elements if self._storage is None else self._storage
+        return object.__sizeof__(self) + held.nbytes
+
     def __reduce__(self) -> tuple[Any, ...]:
         storage = owned_copy(self).storage if self._storage is None else self._storage
         return stored_in, (storage, self._name, self._tensor_shape)

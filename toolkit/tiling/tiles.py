@@ -74,6 +74,13 @@ class Tiles(TilePlan):
             return storage.reshape(stored)
         return stored_in(storage, *self._label(place, tuple(map(Cuts.extent, self._cuts, place))))
 
+    def __sizeof__(self) -> int:
+        """With the source, which it keeps alive, and any copies."""
+        source = self._source
+        size = source.__sizeof__() if isinstance(source, Tensor) else source.nbytes
+        copies = 0 if self._copies is None else self._copies.nbytes
+        return object.__sizeof__(self) + int(size) + copies
+
     def __iter__(self) -> Iterator[Any]:
         return iter(PerTile(self.grid, self._tile_at))
 

@@ -1,7 +1,6 @@
 """`tune`, and the SciPy `LinearOperator` that it returns."""
 
 import itertools
-import math
 import numbers
 import reprlib
 from collections.abc import Iterable
@@ -29,7 +28,7 @@ from tensorsmith.tuning.numbering import Arrangement, arrange
 from tensorsmith.tuning.report import TuningReport
 from tensorsmith.tuning.scipy_view import scipy_view
 from tensorsmith.tuning.search import Options, clock
-from tensorsmith.tuning.tuned import TunedMatrix
+from tensorsmith.tuning.tuned import Side, TunedMatrix
 
 _MOST_WIDTHS = 64
 
@@ -60,6 +59,11 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
     def format(self) -> str:
         """The format chosen for the first of `columns`."""
         return next(iter(self._side().plans.values())).candidate.format
+
+    @property
+    def nnz(self) -> int:
+        """The number of entries, with duplicates added up and without any padding."""
+        return self._shared.matrix.csr.nnz
 
     @property
     def report(self) -> TuningReport:
@@ -110,13 +114,24 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
         return values.conj() if self._is_conjugated else values
 
     def _described(self) -> Described:
-        plan = next(iter(self._shared.matrix.plans.values()))
-        return Described(self.dtype, self.shape, f"tuned {plan.candidate.format}", plan.nbytes)
+        return self._as_operand().described()
 
-    def _cost_of_product(self, result: Any, x: object, *_: object) -> Cost:
-        is_dense, nnz = isinstance(result, np.ndarray), self._shared.matrix.csr.nnz
-        flops = 2 * nnz * math.prod(result.shape[1:]) if is_dense else UNKNOWN
-        return Cost([self._described(), x], result, flops)
+    def _as_operand(self, transpose: bool = False, conjugate: bool = False) -> Side:
+        """What `matmul` multiplies by."""
+        return Side(
+            self._shared.matrix, transpose != self._is_transposed, conjugate != self._is_conjugated
+        )
+
+    def __sizeof__(self) -> int:
+        """With the arrays that it shares with its transposes. Dask places its tasks by this."""
+        arrays = *self._shared.matrix.held_arrays(), *self._shared.arrangement
+        sizes = {array.ctypes.data: array.nbytes for array in arrays if array is not None}
+        return object.__sizeof__(self) + sum(sizes.values())
+
+    def _cost_of_product(self, result: Any, x: object, transpose: bool, *_: object) -> Cost:
+        from tensorsmith.products.cost import cost_of_product
+
+        return cost_of_product(result, self._view(transpose, False), x)
 
     def _product(self, x: Any, transpose: bool, conjugate: bool, ndim: int | None = None) -> Any:
         """This operator, transposed and conjugated as asked, times `x`."""
@@ -131,25 +146,19 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
                 return matrix.spmv(np.ascontiguousarray(x))
         elif type(x) is not np.ndarray:
             if storage_of(x) is not None:
-                return matmul(self._view(transpose, conjugate).tocsr(), x)
+                return matmul(self._view(transpose, conjugate), x)
             x = dense_array(x, "x")
-        shape = self.shape[::-1] if transpose else self.shape
-        if (
-            not 0 < x.ndim < 3
-            or len(x) != shape[1]
-            or (ndim == 2 and x.ndim != 2)
-            or (ndim == 1 and x.size != len(x))
-        ):
-            kind = {None: "a vector or a matrix", 1: "a vector", 2: "a matrix"}[ndim]
-            expected = f"{kind} of {shape[1]} rows"
-            raise ValueError(f"cannot multiply shapes {shape} and {x.shape}: expected {expected}")
-        conjugate = conjugate != self._is_conjugated and self.dtype.kind == "c"
-        x = x.conj() if conjugate else x
-        if transpose != self._is_transposed:
-            y = multiply_dense(matrix, x.T, True, None, None).T
-        else:
-            y = multiply_dense(matrix, x, False, None, None)
-        return np.conjugate(y, out=y) if conjugate else y
+        if ndim is None and x.ndim > 2:
+            return matmul(self._view(transpose, conjugate), x)
+        side = self._as_operand(transpose, conjugate)
+        if ndim is not None:
+            has_form = x.ndim == 2 if ndim == 2 else x.shape[1:] in ((), (1,))
+            if not has_form or x.shape[:1] != side.shape[1:]:
+                raise ValueError(
+                    f"cannot multiply shapes {side.shape} and {x.shape}: "
+                    f"expected a {'vector' if ndim == 1 else 'matrix'} of {side.shape[1]} rows"
+                )
+        return multiply_dense(side, x, False, None, None)
 
     def _view(self, transpose: bool, conjugate: bool) -> "TunedOperator":
         return TunedOperator(
@@ -181,9 +190,7 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
         return self._product(other, False, False)
 
     def __rmatmul__(self, other: Any) -> Any:
-        if storage_of(other) is not None:
-            return matmul(other, self.tocsr())
-        return self._product(dense_array(other, "x").T, True, False).T
+        return matmul(other, self)
 
     def _transpose(self) -> "TunedOperator":
         return self._view(True, False)

@@ -1,14 +1,19 @@
 """A tuned matrix: a private copy as sorted CSR, and a plan for each width of dense operand."""
 
 import copy
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from tensorsmith.core.checks import Array, DType, UnsuitableError
+from tensorsmith.core.events import Described
+from tensorsmith.products.sparse_dense import Operator
 from tensorsmith.sparse.coding import Encoder
 from tensorsmith.sparse.formats.candidate import Candidate
-from tensorsmith.sparse.formats.csr import Csr
+from tensorsmith.sparse.formats.csc import Csc
+from tensorsmith.sparse.formats.csr import Csr, Storage
 from tensorsmith.sparse.formats.part import Part
 from tensorsmith.sparse.formats.symmetry import require_symmetric
 from tensorsmith.tuning.numbering import numbers_like, take
@@ -57,20 +62,35 @@ class TunedMatrix:
             for width, plan in self.plans.items()
         }
 
-    def arrays(self) -> tuple[Array, ...]:
-        return self.csr.arrays()
-
-    def check(self) -> None:
-        """The copy was checked when it was made."""
-
     def _relative(self, key: Any) -> "TunedMatrix":
         if (relative := self._relatives.get(key)) is None:
             csr = self.csr.to_csr(transpose=True) if key is None else self.csr.astype(key)
             earlier = self._outdated.get(key)
-            relative = earlier.updated(csr.data) if earlier else TunedMatrix(csr, self.options)
+            relative = earlier.updated(csr.data) if earlier else self._tune_relative(csr)
             relative = self._relatives.setdefault(key, relative)
             self._outdated.pop(key, None)
         return relative
+
+    def _tune_relative(self, csr: Csr) -> "TunedMatrix":
+        """A pinned format was chosen for this matrix, and may not suit its transpose."""
+        try:
+            return TunedMatrix(csr, self.options)
+        except UnsuitableError as error:
+            if self.options.format is None or self.options.demands_symmetry:
+                raise
+            note = f"This is csr in place of the format asked for: {error}."
+        relative = TunedMatrix(csr, self.options._replace(format="csr"))
+        relative.report.notes.append(note)
+        return relative
+
+    def held_arrays(self) -> Iterator[Array]:
+        """All that it and its relatives keep, some more than once."""
+        plans = [plan.parts for plan in self.plans.values()]
+        for part in itertools.chain([self.csr], *plans, *self._numbered.values()):
+            yield from part.arrays()
+        yield from self._mirror
+        for relative in *self._relatives.values(), *self._outdated.values():
+            yield from relative.held_arrays()
 
     def astype(self, dtype: DType) -> "TunedMatrix":
         return self if dtype == self.data.dtype else self._relative(dtype)
@@ -94,11 +114,6 @@ class TunedMatrix:
         if len(y):
             self.plan_for(1).multiply(x, y, self.csr)
         return y
-
-    def multiply(self, x: Array, y: Array, transpose: bool) -> int:
-        if transpose:
-            return self.transposed().multiply(x, y, False)
-        return self.plan_for(1 if x.ndim == 1 else x.shape[1]).multiply(x, y, self.csr)
 
     def _stays_symmetric(self, csr: Csr) -> bool:
         """Raises where symmetry was asked for, and otherwise only reports."""
@@ -135,3 +150,38 @@ class TunedMatrix:
         twin._adopt(csr)
         twin._relatives, twin._outdated = {}, self._outdated | self._relatives
         return twin
+
+
+class Side(Operator):
+    """A tuned matrix, transposed and conjugated as asked, with nothing copied."""
+
+    def __init__(self, matrix: TunedMatrix, transpose: bool, conjugate: bool) -> None:
+        self._matrix, self._is_transposed, self.data = matrix, transpose, matrix.data
+        self._is_conjugated = conjugate and matrix.data.dtype.kind == "c"
+        self.shape = matrix.shape[::-1] if transpose else matrix.shape
+
+    def astype(self, dtype: DType) -> "Side":
+        return Side(self._matrix.astype(dtype), self._is_transposed, self._is_conjugated)
+
+    def arrays(self) -> tuple[Array, ...]:
+        return self._matrix.csr.arrays()
+
+    def check(self) -> None:
+        """The copy was checked when it was made."""
+
+    def multiply(self, x: Array, y: Array, transpose: bool) -> int:
+        matrix = self._matrix if transpose == self._is_transposed else self._matrix.transposed()
+        plan = matrix.plan_for(1 if x.ndim == 1 else x.shape[1])
+        status = plan.multiply(x.conj() if self._is_conjugated else x, y, matrix.csr)
+        if self._is_conjugated:
+            np.conjugate(y, out=y)
+        return status
+
+    def storage(self) -> Storage:
+        csr = self._matrix.csr
+        csr = csr.with_data(csr.data.conj()) if self._is_conjugated else csr
+        return Csc(csr) if self._is_transposed else csr
+
+    def described(self) -> Described:
+        plan = next(iter(self._matrix.plans.values()))
+        return Described(self.data.dtype, self.shape, f"tuned {plan.candidate.format}", plan.nbytes)

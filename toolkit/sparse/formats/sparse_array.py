@@ -42,6 +42,9 @@ class SparseArray(Displayed):
     def nbytes(self) -> int:
         return self._storage.nbytes
 
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + self.nbytes
+
     def toarray(self) -> Array:
         """Return the matrix as a new ndarray."""
         return self._storage.to_dense()

@@ -1,0 +1,62 @@
+"""The tuned operator as an argument of `matmul`, and what our objects say of their size."""
+
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from dask.sizeof import sizeof
+
+import tensorsmith as ts
+from support import assert_same, values
+
+RNG = np.random.default_rng(0)
+DENSE = values(RNG, (9, 7), complex) * (RNG.random((9, 7)) < 0.4)
+
+
+@pytest.mark.parametrize("view", ["plain", "T", "H"])
+def test_matmul_takes_it_on_either_side(view):
+    op = ts.tune(sp.csr_array(DENSE), format="csr")
+    op, dense = {"plain": (op, DENSE), "T": (op.T, DENSE.T), "H": (op.H, DENSE.T.conj())}[view]
+    (height, width), out = dense.shape, np.empty((2, len(dense), 3), complex)
+    assert op.nnz == np.count_nonzero(dense)
+    for shape in (width,), (width, 3), (2, width, 3):
+        x = values(RNG, shape, complex)
+        assert_same(ts.matmul(op, x), dense @ x)
+        assert_same(op @ x, dense @ x)
+    assert ts.matmul(op, x, out=out) is out
+    assert_same(out, dense @ x)
+    for shape in (height,), (3, height), (2, 3, height):
+        x = values(RNG, shape, complex)
+        assert_same(ts.matmul(x, op), x @ dense)
+        assert_same(x @ op, x @ dense)
+    assert_same(ts.matmul(op, op.H).toarray(), dense @ dense.T.conj())
+    assert_same(ts.matmul(sp.csr_array(dense.T), op, format="dense"), dense.T @ dense)
+
+
+def test_a_transpose_that_the_pinned_format_does_not_suit_is_csr():
+    size = 5000
+    a = sp.csr_array((np.ones(size), (np.arange(size), np.zeros(size, int))), shape=(size, size))
+    op = ts.tune(a, format="ell")
+    assert_same(op.T @ np.ones(size), a.T @ np.ones(size))
+    assert (op.format, op.T.format) == ("ell", "csr")
+    assert "in place of the format asked for" in str(op.T.report)
+    with pytest.raises(ValueError, match="ell"):
+        ts.tune(a.T, format="ell")
+
+
+@pytest.mark.parametrize(
+    ("make", "copies"),
+    [
+        (lambda x: ts.Tensor(x), 1),
+        (lambda x: ts.to_tiles(x, (10, 10)), 1),
+        (lambda x: ts.to_tiles(x, (10, 10), copy=True), 2),
+        (lambda x: ts.convert(x, "rle"), 1),
+        (lambda x: ts.tune(sp.csr_array(x), format="csr"), 1.5),
+    ],
+)
+def test_the_size_counts_the_arrays(make, copies):
+    x = RNG.random((200, 300)) + 1
+    held = make(x)
+    for size in sys.getsizeof(held), sizeof(held):
+        assert size == pytest.approx(copies * x.nbytes, rel=0.05)
