@@ -177,6 +177,31 @@ def test_a_cluster_without_workers_is_no_hang():
         distributed.distribute(A, client)
 
 
+@pytest.mark.parametrize(("by_address", "direct"), [(True, None), (True, False), (False, False)])
+def test_workers_that_only_the_scheduler_can_reach(client, by_address, direct):
+    """As behind a forwarded port, where the workers' 127.0.0.1 is not the client's."""
+    given = client.scheduler.address if by_address else client.cluster
+    with Client(given, direct_to_workers=direct, set_as_default=False) as remote:
+        with distribute(A, remote) as op:
+            check_products(op)
+        assert set(remote.rpc.available) <= {client.scheduler.address}
+
+
+@pytest.mark.parametrize("merge", ["crop", "gaussian"])
+def test_a_model_on_the_cluster(client, merge):
+    x = np.random.default_rng(0).random((20, 30))
+    options = {"halo": 2, "merge": merge, "outputs": 2, "boundary": "none"}
+
+    def model(tile):
+        return tile - tile.max(), tile[None] > 0.5
+
+    lazy = distributed.map_tiles(model, dask.array.from_array(x, 8), 4, **options)
+    for pair in zip(
+        client.gather(client.compute(lazy)), ts.map_tiles(model, x, 4, **options), strict=True
+    ):
+        assert_same(*pair)
+
+
 def test_tiles_on_the_cluster(client):
     x = np.arange(600.0).reshape(20, 30)
     lazy = distributed.map_tiles(

@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import tensorsmith as ts
+from models import MERGES
 from support import assert_same, generators, peak_bytes, unchanged
 from tensorsmith.tiling.boundary import BOUNDARIES
-
-MERGES = ["crop", "average", "blend"]
 
 
 @st.composite
@@ -195,7 +194,6 @@ def test_an_error_in_the_function_names_the_tile():
             np.ravel,
             {},
         ),
-        (ValueError, "expected 2 axes", lambda t: t[None], {}),
         (ValueError, "expected (8, 8)", np.abs, {"scale": 2}),
         (ValueError, "the batch from tile 0", lambda t: t[:1], {"batch_size": 2}),
         (ValueError, "tile 1 ", lambda t: t[:, : len(t)], {"axes": 0, "tile_shape": 4}),
@@ -203,7 +201,7 @@ def test_an_error_in_the_function_names_the_tile():
         (TypeError, "fn's result is a NoneType", lambda t: None, {}),
         (TypeError, "cannot weigh", lambda t: t.astype("S3"), {"merge": "blend"}),
         (ValueError, "too large", lambda t: t.astype(int) << 60, {"merge": "blend", "halo": 1}),
-        (TypeError, "out has dtype float32", np.abs, {"out": np.ones((6, 9), "f4")}),
+        (TypeError, "out has dtype int32", np.abs, {"out": np.ones((6, 9), "i4")}),
         (ValueError, "out has shape (6, 8)", np.abs, {"out": np.ones((6, 8))}),
         (ValueError, "'nearest'", np.abs, {"boundary": "nearest"}),
         (ValueError, "'max'", np.abs, {"merge": "max"}),

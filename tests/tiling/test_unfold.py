@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import tensorsmith as ts
 from support import assert_same, dense_arrays, forced_threads, generators, teams, unchanged, values
@@ -28,9 +29,9 @@ def settings_of_windows(draw):
     return shape, field, {"stride": stride, "dilation": dilation, "padding": padding}
 
 
-def unfolded(x, field, stride, dilation, padding):
+def unfolded(x, field, stride, dilation, padding, fill=0):
     """Axes (N, C, field, windows), one slice for each element of the field."""
-    x = np.pad(x, [(0, 0), (0, 0), *padding])
+    x = np.pad(x, [(0, 0), (0, 0), *padding], constant_values=fill)
     parts = []
     for element in itertools.product(*map(range, field)):
         axes = zip(element, field, stride, dilation, x.shape[2:], strict=True)
@@ -60,6 +61,7 @@ def in_format(last, image, patches):
 def test_unfold_lays_out_every_window(data, setting, dtype, last, team):
     shape, field, options = setting
     x = data.draw(dense_arrays(shape, dtype))
+    options["fill"] = data.draw(st.sampled_from([0, 9]))
     x, expected, letters = in_format(last, x, unfolded(x, field, **options))
     with forced_threads(team), unchanged(x):
         assert_same(ts.unfold(x, field, data_format=letters, **options), expected)
@@ -104,6 +106,13 @@ def test_averaging_undoes_unfold(letters):
     np.testing.assert_allclose(back.storage, x.storage, rtol=1e-14)
 
 
+@pytest.mark.parametrize(("dtype", "fill"), [("f2", -np.inf), ("f8", -np.inf), ("i8", -(2**63))])
+def test_a_padded_max_pool_of_negative_values(dtype, fill):
+    x = -np.random.default_rng(0).integers(1, 99, (2, 6, 7))
+    pooled = ts.unfold(x.astype(dtype), 3, padding=1, fill=fill).reshape(2, 9, 6, 7).max(1)
+    assert_same(pooled, ndimage.maximum_filter(x, (1, 3, 3), mode="nearest").astype(dtype))
+
+
 def test_pytorch_spellings():
     x = np.arange(2 * 3 * 5 * 6.0).reshape(2, 3, 5, 6)
     w = ts.unfold(x, 3, padding=[(1, 1), (2, 2)])
@@ -135,6 +144,12 @@ X, W = np.ones((1, 2, 4, 5)), np.ones((1, 18, 6))
         (ValueError, "no spatial axis", lambda: ts.unfold(X[0, 0], 3, data_format="NC")),
         (ValueError, "of memory", lambda: ts.unfold(X, 3, padding=10**7)),
         (ValueError, "at most", lambda: ts.fold(W, X.shape, 3, stride=2**63 - 1)),
+        (ValueError, "-inf, which int8", lambda: ts.unfold(X.astype("i1"), 3, fill=-np.inf)),
+        (ValueError, "0.5, which int8", lambda: ts.unfold(X.astype("i1"), 3, fill=0.5)),
+        (ValueError, "-1, which uint64", lambda: ts.unfold(X.astype("u8"), 3, fill=-1)),
+        (ValueError, "float16 cannot hold", lambda: ts.unfold(X.astype("f2"), 3, fill=1e9)),
+        (TypeError, "fill is 1j", lambda: ts.unfold(X, 3, fill=1j)),
+        (TypeError, "fill is [1, 2]", lambda: ts.unfold(X, 3, fill=[1, 2])),
         (TypeError, "field is 2.5", lambda: ts.unfold(X, 2.5)),
         (ValueError, "have shape (1, 18, 9)", lambda: ts.fold(W, (1, 2, 5, 5), 3)),
         (ValueError, "have shape (1, 16, 6)", lambda: ts.fold(W, (3, 4), 2)),

@@ -72,6 +72,11 @@ def outermost() -> bool:
     return not _thread.in_operation
 
 
+def join_operation() -> None:
+    """Count all that this thread does as part of the operation that started it."""
+    _thread.in_operation = True
+
+
 def record(
     name: str, cost: CostOf, function: Callable[..., Result], /, *arguments: Any, **keywords: Any
 ) -> Result:

@@ -86,7 +86,7 @@ class Placement:
 
     def _gather(self, futures: list[Any]) -> list[Any]:
         self._finish(futures)
-        return list(self._client.gather(futures, direct=is_direct(self._addresses)))
+        return list(self._client.gather(futures, direct=is_direct(self._client)))
 
     def _remake(self, holders: dict[str, Sequence[str]]) -> None:
         """Start on the blocks that no worker has and Dask cannot make, where the fewest are."""

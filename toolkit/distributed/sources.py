@@ -3,13 +3,13 @@
 import itertools
 import os
 import reprlib
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
+from distributed import LocalCluster
 
-from tensorsmith.distributed.blocks import host_of, make_block
+from tensorsmith.distributed.blocks import make_block
 from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.formats.registry import storage_of
 
@@ -38,13 +38,18 @@ class Source(NamedTuple):
         return client.submit(make_block, [part], *arguments, pure=False, **where)
 
 
-def is_direct(addresses: Sequence[str]) -> bool | None:
-    """Workers on this machine are reached without the scheduler, and others as the client says."""
-    return all(host_of(address) in ("127.0.0.1", "::1") for address in addresses) or None
+def is_direct(client: Any) -> bool | None:
+    """As the client says, or else only for its own `LocalCluster`.
+
+    An address tells nothing: behind a forwarded port, 127.0.0.1 is another machine.
+    """
+    if client.direct_to_workers is not None:
+        return bool(client.direct_to_workers)
+    return isinstance(client.cluster, LocalCluster) or None
 
 
 def send(client: Any, data: Any, address: str) -> Any:
-    direct = is_direct([address])
+    direct = is_direct(client)
     # Were they named by their content, sending would first have to hash them.
     return client.scatter(
         [data], workers=[address], direct=direct, hash=False, timeout=_SEND_SECONDS

@@ -1,128 +1,133 @@
-"""`map_tiles` for a Dask array: each chunk of the result runs the tiles that cover it."""
+"""`map_tiles` for a Dask array."""
 
-import functools
-import itertools
 import math
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array
 import numpy as np
-from dask.array.overlap import overlap
-from numpy.typing import DTypeLike
 
-from tensorsmith.core.checks import Array, DType, Shape
-from tensorsmith.kernels.runtime import thread_count
+from tensorsmith.distributed.tile_graph import Graph, blocks_for, chunks_of
+from tensorsmith.distributed.tile_tasks import Tasks
 from tensorsmith.tiling.boundary import STATISTICS
-from tensorsmith.tiling.halos import HaloAxis
-from tensorsmith.tiling.map import Mapping, Part
+from tensorsmith.tiling.mapping.axes import Form
+from tensorsmith.tiling.mapping.options import Mapping, checked_mapping, named_inputs, one_for_each
+from tensorsmith.tiling.mapping.reading import Reader
+from tensorsmith.tiling.mapping.results import Results
+from tensorsmith.tiling.mapping.running import Runner
+from tensorsmith.tiling.mapping.sources import Whole
 
 
-def _depth(axis: HaloAxis, mapping: Mapping) -> int:
-    """How far past a chunk its tiles read, with those of its neighbours that reach into it."""
-    neighbours = 0 if mapping.merge == "crop" else -(-axis.halo // axis.tile) * axis.tile
-    return axis.halo + neighbours + axis.tile * mapping.pad_tiles
+def _check_lazy(name: str, array: Any) -> None:
+    if not isinstance(array, dask.array.Array):
+        raise TypeError(f"{name} is {reprlib.repr(array)}, expected a Dask array")
+    if any(map(math.isnan, array.shape)):
+        raise ValueError(f"{name} has shape {array.shape}: call its compute_chunk_sizes() first")
+    if array.dtype.hasobject:
+        raise TypeError(f"{name} has dtype {array.dtype}, expected no Python objects")
 
 
-def _chunks(axis: HaloAxis, given: Shape, mapping: Mapping) -> Shape:
-    """About as given, but whole tiles, and each longer than what a neighbour takes from it."""
-    if axis.scale is None or (mapping.boundary in STATISTICS and _depth(axis, mapping)):
-        return (axis.length,)
-    depth = _depth(axis, mapping)
-    size = max(depth // axis.tile + 1, round(max(given) / axis.tile)) * axis.tile
-    whole, rest = divmod(axis.length, size)
-    if not whole:
-        return (axis.length,)
-    return (size,) * whole + (rest,) if rest > depth else (size,) * (whole - 1) + (size + rest,)
+def _probed(mapping: Mapping) -> list[Form]:
+    """The results' forms, from a call on a first tile of ones."""
+    probe, readers = mapping._replace(boundary="edge", workers=1), []
+    for given in mapping.inputs:
+        shape = *mapping.grid.lengths, *given.form.untiled
+        ones = np.broadcast_to(np.ones((), given.form.dtype), shape)
+        readers.append(Reader(probe, given, Whole(ones)))
+    with np.errstate(all="ignore"):
+        list(Runner(probe, readers, results := Results(probe)).run([(0,) * len(mapping.grid.axes)]))
+    return results.forms
 
 
-def _map_chunk(
-    source: Array,
-    block_id: Shape,
-    mapping: Mapping,
-    edges: list[list[int]],
-    depths: list[int],
-    expected: tuple[Shape, DType],
-) -> Array:
-    box = [slice(*own[k : k + 2]) for own, k in zip(edges, block_id, strict=True)]
-    starts = (span.start - depth for span, depth in zip(box, depths, strict=True))
-    origin = tuple(start if mapping.boundary == "wrap" else max(0, start) for start in starts)
-    # Dask already runs a task on each core.
-    with thread_count.using(1):
-        result: Array = mapping.run(source, None, Part(box, origin))
-    free = _free_extents(mapping, result.shape)
-    if (free, result.dtype) != expected:
-        raise ValueError(
-            f"fn returned dtype {result.dtype} and extents {free} on the axes that are not tiled, "
-            f"in chunk {block_id}, but the lazy array has {expected[1]} and {expected[0]}"
-        )
-    return result
+def _forms(mapping: Mapping, dtype: object) -> list[Form]:
+    dtypes = one_for_each(dtype, "dtype", mapping.returns)
+    is_unknown = any(each is None for each in dtypes) or any(
+        output.tiled is not None for output in mapping.outputs
+    )
+    has_tiles = all(mapping.grid.counts)
+    forms = _probed(mapping) if is_unknown and has_tiles else [mapping.inputs[0].form] * len(dtypes)
+    return [
+        form if each is None else form._replace(dtype=np.dtype(each))
+        for form, each in zip(forms, dtypes, strict=True)
+    ]
 
 
-def _free_extents(mapping: Mapping, shape: Shape) -> Shape:
-    return tuple(n for n, axis in zip(shape, mapping.axes, strict=True) if axis.scale is None)
+def _lazy_results(mapping: Mapping, arrays: list[Any], forms: list[Form]) -> list[Any]:
+    grid, pairs = mapping.grid, list(zip(mapping.outputs, forms, strict=True))
+    if not all(grid.counts):
+        return [
+            dask.array.from_array(np.empty(f.shape(each.lengths), f.dtype)) for each, f in pairs
+        ]
+    given = [arrays[0].chunks[axis] for axis in grid.tiled]
+    blocks = run = list(map(blocks_for, grid.axes, given))
+    if mapping.boundary in STATISTICS:
+        # The padding of such an axis is worked out from all of it.
+        run = [
+            [range(axis.tiles)] if axis.halo or axis.is_padded else own
+            for axis, own in zip(grid.axes, blocks, strict=True)
+        ]
+    arrays = [
+        array.rechunk(each.form.arranged(given, [(extent,) for extent in each.form.untiled]))
+        for array, each in zip(arrays, mapping.inputs, strict=True)
+    ]
+    results = Graph(Tasks(mapping, forms), arrays, run).results()
+    return [
+        result.rechunk(chunks_of(output.axes, blocks, form))
+        for result, (output, form) in zip(results, pairs, strict=True)
+    ]
 
 
 def map_tiles(
-    fn: Callable[[Array], object],
+    fn: Callable[..., object],
     x: Any,
     tile_shape: object,
     *,
     halo: object = 0,
     boundary: str = "reflect",
-    merge: str = "crop",
+    merge: object = "crop",
     axes: object = None,
     batch_size: int | None = None,
     pad_tiles: bool = False,
     scale: object = 1,
-    dtype: DTypeLike | None = None,
+    dtype: object = None,
+    fill: object = 0,
+    others: Sequence[Any] = (),
+    outputs: int | None = None,
+    result_halo: object = None,
+    result_axes: object = None,
+    with_position: bool = False,
+    workers: int = 1,
 ) -> Any:
-    """Return what `tensorsmith.map_tiles` gives for `x`, as a lazy Dask array.
+    """Return what `tensorsmith.map_tiles` gives for `x`, as a lazy Dask array for each output.
 
-    To learn the result's dtype and untiled extents, `fn` is called now on one tile of ones. Give
-    `dtype` to avoid that, if those extents do not change.
+    To learn a result's dtype and untiled axes, `fn` is called now on one tile of ones. Give `dtype`
+    to avoid that, if those axes are as in `x`.
 
     >>> x = dask.array.arange(7, chunks=1)
     >>> map_tiles(lambda tile: np.convolve(tile, [1, 1, 1], "same"), x, 3, halo=1).compute()
     array([ 2,  3,  6,  9, 12, 15, 16])
     """
-    if not isinstance(x, dask.array.Array):
-        raise TypeError(f"x is {reprlib.repr(x)}, expected a Dask array")
-    if any(map(math.isnan, x.shape)):
-        raise ValueError(f"x has shape {x.shape}: call its compute_chunk_sizes() first")
-    options = halo, boundary, merge, axes, batch_size, pad_tiles, scale
-    mapping = Mapping.of(fn, x.shape, None, tile_shape, *options)
-    if not all(axis.tiles for axis in mapping.axes) or not x.size:
-        empty = mapping.run(np.empty(x.shape, x.dtype), None)
-        return dask.array.from_array(empty if dtype is None else empty.astype(dtype))
-    if dtype is None:
-        first = [slice(0, min(axis.tile, axis.length)) for axis in mapping.axes]
-        ones = np.broadcast_to(np.ones((), x.dtype), [span.stop for span in first])
-        with np.errstate(all="ignore"):
-            sample = mapping._replace(merge="crop", boundary="edge").run(
-                ones, None, Part(first, (0,) * x.ndim)
-            )
-        shape, dtype = sample.shape, sample.dtype
-    else:
-        shape, dtype = x.shape, np.dtype(dtype)
-
-    chunks = [_chunks(*pair, mapping) for pair in zip(mapping.axes, x.chunks, strict=True)]
-    depths = [
-        _depth(axis, mapping) * (len(own) > 1)
-        for axis, own in zip(mapping.axes, chunks, strict=True)
-    ]
-    outside = "periodic" if boundary == "wrap" else "none"
-    extended = overlap(x.rechunk(chunks), dict(enumerate(depths)), outside, allow_rechunk=False)
-    in_result = tuple(
-        (extent,) if axis.scale is None else tuple(math.ceil(size * axis.scale) for size in own)
-        for axis, own, extent in zip(mapping.axes, chunks, shape, strict=True)
+    arrays = named_inputs(x, others)
+    for name, array in arrays.items():
+        _check_lazy(name, array)
+    mapping = checked_mapping(
+        fn,
+        arrays,
+        None,
+        tile_shape,
+        halo=halo,
+        boundary=boundary,
+        fill=fill,
+        merge=merge,
+        axes=axes,
+        batch_size=batch_size,
+        pad_tiles=pad_tiles,
+        scale=scale,
+        outputs=outputs,
+        result_halo=result_halo,
+        result_axes=result_axes,
+        with_position=with_position,
+        workers=workers,
     )
-    edges = [[0, *itertools.accumulate(own)] for own in chunks]
-    expected = _free_extents(mapping, shape), dtype
-    run = functools.partial(
-        _map_chunk, mapping=mapping, edges=edges, depths=depths, expected=expected
-    )
-    return extended.map_blocks(
-        run, chunks=in_result, dtype=dtype, meta=np.empty((0,) * x.ndim, dtype)
-    )
+    return mapping.returned(_lazy_results(mapping, list(arrays.values()), _forms(mapping, dtype)))

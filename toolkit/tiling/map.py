@@ -1,226 +1,123 @@
 """Running a function over a tensor tile by tile."""
 
-import contextlib
+import inspect
 import math
-import operator
-import reprlib
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from tensorsmith.copying.engine import copy_into, writing
-from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, Shape, one_of, whole_number
-from tensorsmith.core.events import UNKNOWN, Cost, recorded
-from tensorsmith.core.indexing import ravel, unravel
-from tensorsmith.tiling.boundary import BOUNDARIES, read_box
-from tensorsmith.tiling.halos import HaloAxis, halo_axes
+from tensorsmith.core.checks import Array
+from tensorsmith.core.events import UNKNOWN, Cost, Described, recorded
+from tensorsmith.tiling.mapping.job import Job
+from tensorsmith.tiling.mapping.options import checked_mapping, named_inputs
+from tensorsmith.tiling.mapping.stores import Store, is_store
 from tensorsmith.tiling.shape import checked_format
-from tensorsmith.tiling.stitch import MERGES, Stitcher
-from tensorsmith.tiling.tensor import Tensor, elements_of, format_of, result_like, writable_elements
+from tensorsmith.tiling.tensor import elements_of, format_of
 
 
-class _Tile(NamedTuple):
-    grid: Shape
-    place: Shape
-    box: list[slice]
-    shape: Shape
-
-    def __str__(self) -> str:
-        return f"tile {ravel(self.place, self.grid)} (at {self.place} in the grid)"
+def _readable(value: object, name: str) -> Array | Store:
+    return Store(value, name) if is_store(value) else elements_of(value, name)
 
 
-class Part(NamedTuple):
-    """A box of whole tiles whose result is wanted, and where in the tensor the source starts."""
-
-    box: Sequence[slice]
-    origin: Shape
-
-
-def _tiles(mapping: "Mapping", part: Part, progress: bool) -> Generator[_Tile, None, None]:
-    """The tiles that cover a part, with their boxes in its source."""
-    axes, firsts, counts = mapping.axes, [], []
-    for axis, span in zip(axes, part.box, strict=True):
-        reach, tile = 0 if mapping.merge == "crop" else axis.halo, axis.tile or 1
-        firsts.append(max(0, (span.start - reach) // tile))
-        counts.append(min(axis.tiles, max(1, -(-(span.stop + reach) // tile))) - firsts[-1])
-    grid, local_grid = tuple(axis.tiles for axis in axes), tuple(counts)
-    numbers: Iterable[int] = range(math.prod(counts))
-    if progress:
-        from rich.console import Console
-        from rich.progress import track
-
-        numbers = track(numbers, "Tiles", console=Console(stderr=True))
-    for number in numbers:
-        place = tuple(map(operator.add, firsts, unravel(number, local_grid)))
-        spans = [
-            axis.span(index, mapping.pad_tiles) for axis, index in zip(axes, place, strict=True)
-        ]
-        box = [
-            slice(span.start - at, span.stop - at)
-            for span, at in zip(spans, part.origin, strict=True)
-        ]
-        yield _Tile(grid, place, box, tuple([span.stop - span.start for span in box]))
-
-
-def _batches(tiles: Iterator[_Tile], size: int) -> Iterator[list[_Tile]]:
-    """Tiles of one shape, `size` at a time while there are so many."""
-    filling: dict[Shape, list[_Tile]] = {}
-    for tile in tiles:
-        filling.setdefault(tile.shape, []).append(tile)
-        if len(filling[tile.shape]) == size:
-            yield filling.pop(tile.shape)
-    yield from filling.values()
-
-
-class _Caller:
-    """Calls the user's function on a batch of tiles, and holds it to the shapes that it owes."""
-
-    def __init__(
-        self, fn: Callable[[Array], object], axes: Sequence[HaloAxis], batched: bool
-    ) -> None:
-        self._fn, self._axes, self._batched = fn, axes, batched
-        self._first: tuple[Shape, Any] | None = None
-        self._expected: dict[Shape, Shape] = {}
-
-    def __call__(self, stack: Array, tile: _Tile) -> Array:
-        given = stack if self._batched else stack[0, ...]
-        shape = given.shape
+def _refuse_inputs_in_x(fn: Callable[..., object], x: object, arguments: int) -> None:
+    """A sequence of arrays is one array, as it is to NumPy, which `fn` may show was not meant."""
+    if isinstance(x, list | tuple) and len(x) > 1 and callable(fn) and hasattr(x[0], "shape"):
         try:
-            result = elements_of(self._fn(given), "fn's result")
-        except Exception as error:
-            error.add_note(f"while mapping {self._name(tile)}")
-            raise
-        if result.ndim != len(shape):
-            raise ValueError(
-                f"fn returned shape {result.shape} for {self._name(tile)} of shape {shape}, "
-                f"expected {len(shape)} axes"
-            )
-        self._first = self._first or (result.shape, result.dtype)
-        if shape not in self._expected:
-            self._expected[shape] = self._shape_owed(shape, self._first[0])
-        if result.shape != self._expected[shape]:
-            raise ValueError(
-                f"fn returned shape {result.shape} for {self._name(tile)} of shape {shape}, "
-                f"expected {self._expected[shape]}"
-            )
-        if result.dtype != self._first[1]:
+            inspect.signature(fn).bind(*range(arguments))
+        except ValueError:  # it has no signature
+            return
+        except TypeError:
             raise TypeError(
-                f"fn returned dtype {result.dtype} for {self._name(tile)}, "
-                f"but {self._first[1]} before"
-            )
-        return result if self._batched else result[None]
-
-    def _name(self, tile: _Tile) -> str:
-        return f"the batch from {tile}" if self._batched else str(tile)
-
-    def _shape_owed(self, given: Shape, first_result: Shape) -> Shape:
-        scales = [1] * self._batched + [axis.scale for axis in self._axes]
-        extents = zip(scales, given, first_result, strict=True)
-        return tuple(free if scale is None else int(own * scale) for scale, own, free in extents)
+                f"x is a {type(x).__name__} of {len(x)} arrays, which would be stacked into one: "
+                "give the first as x and the rest as others"
+            ) from None
 
 
-class Mapping(NamedTuple):
-    """The checked arguments of `map_tiles`, apart from its data."""
-
-    fn: Callable[[Array], object]
-    axes: list[HaloAxis]
-    boundary: str
-    merge: str
-    batch_size: int | None
-    pad_tiles: bool
-
-    @classmethod
-    def of(
-        cls, fn: Any, shape: Shape, letters: str | None, tile_shape: object, *options: Any
-    ) -> "Mapping":
-        halo, boundary, merge, axes, batch_size, pad_tiles, scale = options
-        if not callable(fn):
-            raise TypeError(f"fn is {reprlib.repr(fn)}, expected a function")
-        return cls(
-            fn,
-            halo_axes(shape, letters, tile_shape, halo, axes, scale, pad_tiles),
-            one_of(boundary, "boundary", BOUNDARIES),
-            one_of(merge, "merge", MERGES),
-            None if batch_size is None else whole_number(batch_size, "batch_size", 1),
-            bool(pad_tiles),
-        )
-
-    def _stack(self, source: Array, batch: list[_Tile]) -> Array:
-        count = (self.batch_size or 1) if self.pad_tiles else len(batch)
-        stack = memory.allocate((count, *batch[0].shape), source.dtype)
-        halos = [axis.halo for axis in self.axes]
-        for slot, tile in enumerate(batch):
-            read_box(stack[slot, ...], source, tile.box, halos, self.boundary)
-        # A model may choke on a blank tile, but not on one that it has to take anyway.
-        for slot in range(len(batch), count):
-            copy_into(stack[slot, ...], stack[0, ...])
-        return stack
-
-    def _in_result(self, part: Part, sample: Shape) -> tuple[list[slice], Shape]:
-        """A part's box in the result, and its shape. `sample` has the extents that are free."""
-        box = [
-            slice(0, extent)
-            if axis.scale is None
-            else slice(int(span.start * axis.scale), math.ceil(span.stop * axis.scale))
-            for axis, span, extent in zip(self.axes, part.box, sample, strict=True)
-        ]
-        return box, tuple(span.stop - span.start for span in box)
-
-    def run(self, x: Any, out: Any, part: Part | None = None, progress: bool = False) -> Any:
-        source, data_format = elements_of(x, "x"), format_of(x)
-        part = part or Part([slice(0, length) for length in source.shape], (0,) * source.ndim)
-        # With no tile to show what fn returns, `out` or else `x` stands in.
-        model = source if out is None else writable_elements(out, "out")
-        call, stitcher = _Caller(self.fn, self.axes, self.batch_size is not None), None
-        with contextlib.ExitStack() as stack:
-            tiles = stack.enter_context(contextlib.closing(_tiles(self, part, progress)))
-            for batch in _batches(tiles, self.batch_size or 1):
-                results = call(self._stack(source, batch), batch[0])
-                if stitcher is None:
-                    box, shape = self._in_result(part, results.shape[1:])
-                    whole, elements = result_like(
-                        x, shape, results.dtype, out, data_format=data_format
-                    )
-                    scaled = list(map(HaloAxis.in_result, self.axes, results.shape[1:]))
-                    stitcher = Stitcher(
-                        stack.enter_context(writing(elements, source)), scaled, box, self.merge
-                    )
-                for slot, tile in enumerate(batch):
-                    stitcher.add(tile.place, results[slot, ...])
-        if stitcher is None:
-            _, shape = self._in_result(part, (model if model.ndim == source.ndim else source).shape)
-            whole, _ = result_like(x, shape, model.dtype, out, data_format=data_format)
-        return whole
+def _nbytes(value: object) -> int:
+    data = _readable(value, "x")
+    return math.prod(data.shape) * data.dtype.itemsize
 
 
-@recorded(lambda result, fn, x, *_, **__: Cost([x], result, flops=UNKNOWN))
+def _described(value: object) -> object:
+    """The recorder would load a store to see what it is."""
+    if not is_store(value):
+        return value
+    store = Store(value, "x")
+    return Described(store.dtype, store.shape, "store", _nbytes(value))
+
+
+def _cost(
+    result: Any, fn: object, x: object, *_: object, others: Sequence[object] = (), **__: object
+) -> Cost:
+    inputs, results = [x, *others], result if isinstance(result, tuple) else [result]
+    nbytes = sum(map(_nbytes, [*inputs, *results]))
+    return Cost(list(map(_described, inputs)), _described(results[0]), UNKNOWN, nbytes)
+
+
+@recorded(_cost)
 def map_tiles(
-    fn: Callable[[Array], object],
+    fn: Callable[..., object],
     x: object,
     tile_shape: object,
     *,
     halo: object = 0,
     boundary: str = "reflect",
-    merge: str = "crop",
+    merge: object = "crop",
     axes: object = None,
     batch_size: int | None = None,
     pad_tiles: bool = False,
     scale: object = 1,
     out: Any = None,
     progress: bool = False,
+    fill: object = 0,
+    others: Sequence[object] = (),
+    outputs: int | None = None,
+    result_halo: object = None,
+    result_axes: object = None,
+    with_position: bool = False,
+    workers: int = 1,
+    start: int = 0,
 ) -> Any:
     """Run `fn` on each tile of `x` with its halo, and return the results stitched together.
 
-    `fn` gets a new C-ordered array, and returns `scale` times its extent on each tiled axis. Axes
-    outside `axes` are passed whole and may change size. `boundary` is a mode of `numpy.pad`.
-    `merge` is "crop", "average" or "blend". `batch_size` stacks tiles on a new first axis, and
-    `pad_tiles` makes every tile and batch full size.
+    `x`, `others` and `out` may be stores, such as Zarr arrays and h5py datasets, which are read and
+    written a region at a time.
+
+    What `fn` gets: a new C-ordered array, with the axes outside `axes` whole. Past the edges it is
+    padded by `boundary`, a mode of `numpy.pad` ("constant" takes `fill`), or not at all with
+    "none". The same tile of each of `others` follows, and then, if `with_position`, where it is.
+    `batch_size` stacks tiles on a new first axis, and `pad_tiles` makes every tile and batch full.
+
+    What `fn` returns: `scale` times the tile's extent on each tiled axis, with the halo, or with
+    only `result_halo` of it. The other axes may change, come or go; `result_axes` says where the
+    tiled ones are if their extents do not tell. With `outputs=n` it returns n arrays, and so does
+    this. `merge` is "crop", "average", "blend", "gaussian" or a window of weights.
+
+    `workers` threads run `fn`. With `out`, an error names the `start` from which the run can go on.
 
     >>> import numpy as np
     >>> map_tiles(lambda tile: np.convolve(tile, [1, 1, 1], "same"), np.arange(7), (3,), halo=1)
     array([ 2,  3,  6,  9, 12, 15, 16])
     """
-    source, letters = elements_of(x, "x"), checked_format(format_of(x), None)
-    options = halo, boundary, merge, axes, batch_size, pad_tiles, scale
-    mapping = Mapping.of(fn, source.shape, letters, tile_shape, *options)
-    return mapping.run(x if isinstance(x, Tensor) else source, out, progress=progress)
+    given = named_inputs(x, others)
+    _refuse_inputs_in_x(fn, x, len(given) + bool(with_position))
+    inputs = {name: _readable(each, name) for name, each in given.items()}
+    mapping = checked_mapping(
+        fn,
+        inputs,
+        checked_format(format_of(x), None),
+        tile_shape,
+        halo=halo,
+        boundary=boundary,
+        fill=fill,
+        merge=merge,
+        axes=axes,
+        batch_size=batch_size,
+        pad_tiles=pad_tiles,
+        scale=scale,
+        outputs=outputs,
+        result_halo=result_halo,
+        result_axes=result_axes,
+        with_position=with_position,
+        workers=workers,
+    )
+    return mapping.returned(Job(mapping, inputs, out, start).run(x, progress))
