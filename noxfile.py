@@ -95,7 +95,9 @@ def large(session: nox.Session) -> None:
 
 
 @nox.session
-@nox.parametrize("parser", ["dimension", "layout", "hlo", "matrix_market"])
+@nox.parametrize(
+    "parser", ["dimension", "layout", "hlo", "hlo_proto", "xplane", "json_profile", "matrix_market"]
+)
 def fuzz(session: nox.Session, parser: str) -> None:
     """Five minutes of Atheris on a parser, or as libFuzzer's options after `--` say."""
     _install(session, "", "atheris")

@@ -481,6 +481,8 @@ class RecordedOp(Message):
     Of the first operand.
     """
 
+    traced: "TracedOp | None" = betterproto2.field(8, betterproto2.TYPE_MESSAGE, optional=True)
+
 
 @dataclass(eq=False, repr=False)
 class Recording(Message):
@@ -511,6 +513,11 @@ class Recording(Message):
     dropped_spans: "int" = betterproto2.field(8, betterproto2.TYPE_INT64)
     """
     Calls that are counted, but came too late for a timeline.
+    """
+
+    trace: "TraceFacts | None" = betterproto2.field(9, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    Set if the profile was made from another program's trace.
     """
 
 
@@ -547,6 +554,106 @@ class Timeline(Message):
 
 
 @dataclass(eq=False, repr=False)
+class TracedOp(Message):
+    """
+    More about an op of a trace.
+    """
+
+    opcode: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    op_name: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    source_file: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+
+    source_line: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
+
+    program_id: "int" = betterproto2.field(5, betterproto2.TYPE_UINT64)
+
+    pool_nanoseconds: "int" = betterproto2.field(6, betterproto2.TYPE_INT64)
+    """
+    From the ends of its events until XLA's thread pool had finished the work.
+    """
+
+    padding_bytes: "int" = betterproto2.field(7, betterproto2.TYPE_INT64)
+    """
+    Of one call's result. -1 is unknown.
+    """
+
+    description: "str" = betterproto2.field(8, betterproto2.TYPE_STRING)
+    """
+    What the trace says of its shapes, if it has no module.
+    """
+
+    nearby_source: "str" = betterproto2.field(9, betterproto2.TYPE_STRING)
+    """
+    If the compiler has left it no source line, FILE:LINE of an op that takes its result.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class TraceFacts(Message):
+    device_type: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    TPU, GPU or CPU_ONLY.
+    """
+
+    notes: "list[str]" = betterproto2.field(2, betterproto2.TYPE_STRING, repeated=True)
+    """
+    What the reader of a report should know.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class ConvolutionDimensionNumbers(Message):
+    kernel_input_feature_dimension: "int" = betterproto2.field(3, betterproto2.TYPE_INT64)
+
+    kernel_output_feature_dimension: "int" = betterproto2.field(4, betterproto2.TYPE_INT64)
+
+    kernel_spatial_dimensions: "list[int]" = betterproto2.field(
+        6, betterproto2.TYPE_INT64, repeated=True
+    )
+
+    input_batch_dimension: "int" = betterproto2.field(7, betterproto2.TYPE_INT64)
+
+    input_feature_dimension: "int" = betterproto2.field(8, betterproto2.TYPE_INT64)
+
+    output_batch_dimension: "int" = betterproto2.field(9, betterproto2.TYPE_INT64)
+
+    output_feature_dimension: "int" = betterproto2.field(10, betterproto2.TYPE_INT64)
+
+    input_spatial_dimensions: "list[int]" = betterproto2.field(
+        11, betterproto2.TYPE_INT64, repeated=True
+    )
+
+    output_spatial_dimensions: "list[int]" = betterproto2.field(
+        12, betterproto2.TYPE_INT64, repeated=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class DotDimensionNumbers(Message):
+    lhs_contracting_dimensions: "list[int]" = betterproto2.field(
+        1, betterproto2.TYPE_INT64, repeated=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class HloComputationProto(Message):
+    name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    instructions: "list[HloInstructionProto]" = betterproto2.field(
+        2, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+    """
+    Each comes after its operands.
+    """
+
+    id: "int" = betterproto2.field(5, betterproto2.TYPE_INT64)
+
+    root_id: "int" = betterproto2.field(6, betterproto2.TYPE_INT64)
+
+
+@dataclass(eq=False, repr=False)
 class HloExecutionProfileData(Message):
     """
     Counters of cycles, with what they mean.
@@ -560,6 +667,81 @@ class HloExecutionProfileData(Message):
     )
 
     profile_counters: "list[int]" = betterproto2.field(2, betterproto2.TYPE_INT64, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class HloInstructionProto(Message):
+    name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    opcode: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    shape: "ShapeProto | None" = betterproto2.field(3, betterproto2.TYPE_MESSAGE, optional=True)
+
+    metadata: "OpMetadata | None" = betterproto2.field(7, betterproto2.TYPE_MESSAGE, optional=True)
+
+    literal: "LiteralProto | None" = betterproto2.field(8, betterproto2.TYPE_MESSAGE, optional=True)
+
+    parameter_number: "int" = betterproto2.field(9, betterproto2.TYPE_INT64)
+
+    fusion_kind: "str" = betterproto2.field(11, betterproto2.TYPE_STRING)
+
+    tuple_index: "int" = betterproto2.field(13, betterproto2.TYPE_INT64)
+
+    dimensions: "list[int]" = betterproto2.field(14, betterproto2.TYPE_INT64, repeated=True)
+
+    window: "Window | None" = betterproto2.field(15, betterproto2.TYPE_MESSAGE, optional=True)
+
+    convolution_dimension_numbers: "ConvolutionDimensionNumbers | None" = betterproto2.field(
+        16, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    custom_call_target: "str" = betterproto2.field(28, betterproto2.TYPE_STRING)
+
+    dot_dimension_numbers: "DotDimensionNumbers | None" = betterproto2.field(
+        30, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    fft_length: "list[int]" = betterproto2.field(32, betterproto2.TYPE_INT64, repeated=True)
+
+    id: "int" = betterproto2.field(35, betterproto2.TYPE_INT64)
+
+    operand_ids: "list[int]" = betterproto2.field(36, betterproto2.TYPE_INT64, repeated=True)
+
+    called_computation_ids: "list[int]" = betterproto2.field(
+        38, betterproto2.TYPE_INT64, repeated=True
+    )
+
+    backend_config: "bytes" = betterproto2.field(43, betterproto2.TYPE_BYTES)
+
+    comparison_direction: "str" = betterproto2.field(63, betterproto2.TYPE_STRING)
+
+    ragged_dot_dimension_numbers: "RaggedDotDimensionNumbers | None" = betterproto2.field(
+        90, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    backend_config_payload: "Payload | None" = betterproto2.field(
+        99, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class HloModuleProto(Message):
+    name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    computations: "list[HloComputationProto]" = betterproto2.field(
+        3, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+
+    entry_computation_id: "int" = betterproto2.field(6, betterproto2.TYPE_INT64)
+
+    stack_frame_index: "StackFrameIndexProto | None" = betterproto2.field(
+        17, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    payloads: "list[bytes]" = betterproto2.field(22, betterproto2.TYPE_BYTES, repeated=True)
+    """
+    The values that instructions share.
+    """
 
 
 @dataclass(eq=False, repr=False)
@@ -648,3 +830,154 @@ class HloInstructionInfo(Message):
     """
 
     bytes_accessed: "int" = betterproto2.field(9, betterproto2.TYPE_INT64)
+
+
+@dataclass(eq=False, repr=False)
+class HloProto(Message):
+    hlo_module: "HloModuleProto | None" = betterproto2.field(
+        1, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class LayoutProto(Message):
+    minor_to_major: "list[int]" = betterproto2.field(1, betterproto2.TYPE_INT64, repeated=True)
+
+    tiles: "list[TileProto]" = betterproto2.field(6, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    element_size_in_bits: "int" = betterproto2.field(7, betterproto2.TYPE_INT64)
+
+    memory_space: "int" = betterproto2.field(8, betterproto2.TYPE_INT64)
+
+    tail_padding_alignment_in_elements: "int" = betterproto2.field(16, betterproto2.TYPE_INT64)
+
+
+@dataclass(eq=False, repr=False)
+class LiteralProto(Message):
+    """
+    Only the integers that a loop may count with.
+    """
+
+    s32s: "list[int]" = betterproto2.field(4, betterproto2.TYPE_INT32, repeated=True)
+
+    s64s: "list[int]" = betterproto2.field(5, betterproto2.TYPE_INT64, repeated=True)
+
+    u32s: "list[int]" = betterproto2.field(6, betterproto2.TYPE_UINT32, repeated=True)
+
+    u64s: "list[int]" = betterproto2.field(7, betterproto2.TYPE_UINT64, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class OpMetadata(Message):
+    op_name: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+
+    source_file: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+
+    source_line: "int" = betterproto2.field(4, betterproto2.TYPE_INT32)
+
+    stack_frame_id: "int" = betterproto2.field(15, betterproto2.TYPE_INT32)
+
+
+@dataclass(eq=False, repr=False)
+class Payload(Message):
+    """
+    A value, or its place among the module's payloads.
+
+    Oneofs:
+        - source:
+    """
+
+    value: "bytes | None" = betterproto2.field(
+        1, betterproto2.TYPE_BYTES, optional=True, group="source"
+    )
+
+    id: "int | None" = betterproto2.field(2, betterproto2.TYPE_INT64, optional=True, group="source")
+
+
+@dataclass(eq=False, repr=False)
+class RaggedDotDimensionNumbers(Message):
+    dot_dimension_numbers: "DotDimensionNumbers | None" = betterproto2.field(
+        1, betterproto2.TYPE_MESSAGE, optional=True
+    )
+
+    rhs_group_dimensions: "list[int]" = betterproto2.field(
+        3, betterproto2.TYPE_INT64, repeated=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class ShapeProto(Message):
+    element_type: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+    """
+    XLA's enum PrimitiveType.
+    """
+
+    dimensions: "list[int]" = betterproto2.field(3, betterproto2.TYPE_INT64, repeated=True)
+
+    tuple_shapes: "list[ShapeProto]" = betterproto2.field(
+        4, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+
+    layout: "LayoutProto | None" = betterproto2.field(5, betterproto2.TYPE_MESSAGE, optional=True)
+
+    is_dynamic_dimension: "list[bool]" = betterproto2.field(
+        6, betterproto2.TYPE_BOOL, repeated=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class StackFrameIndexProto(Message):
+    """
+    Ids count from 1, and 0 is none.
+    """
+
+    file_names: "list[str]" = betterproto2.field(1, betterproto2.TYPE_STRING, repeated=True)
+
+    file_locations: "list[FileLocation]" = betterproto2.field(
+        3, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+
+    stack_frames: "list[StackFrame]" = betterproto2.field(
+        4, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class FileLocation(Message):
+    file_name_id: "int" = betterproto2.field(1, betterproto2.TYPE_INT32)
+
+    line: "int" = betterproto2.field(3, betterproto2.TYPE_INT32)
+
+
+@dataclass(eq=False, repr=False)
+class StackFrame(Message):
+    file_location_id: "int" = betterproto2.field(1, betterproto2.TYPE_INT32)
+
+    parent_frame_id: "int" = betterproto2.field(2, betterproto2.TYPE_INT32)
+
+
+@dataclass(eq=False, repr=False)
+class TileProto(Message):
+    dimensions: "list[int]" = betterproto2.field(1, betterproto2.TYPE_INT64, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
+class Window(Message):
+    dimensions: "list[WindowDimension]" = betterproto2.field(
+        1, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class WindowDimension(Message):
+    size: "int" = betterproto2.field(1, betterproto2.TYPE_INT64)
+
+    stride: "int" = betterproto2.field(2, betterproto2.TYPE_INT64)
+
+    padding_low: "int" = betterproto2.field(3, betterproto2.TYPE_INT64)
+
+    padding_high: "int" = betterproto2.field(4, betterproto2.TYPE_INT64)
+
+    window_dilation: "int" = betterproto2.field(5, betterproto2.TYPE_INT64)
+
+    base_dilation: "int" = betterproto2.field(6, betterproto2.TYPE_INT64)

@@ -160,8 +160,8 @@ class Message(betterproto2.Message):
                 content, parsed, ignore_unknown_fields, max_recursion_depth=runtime.MAX_DEPTH + 1
             )
         except (json_format.Error, ValueError, TypeError, OverflowError, RecursionError) as error:
-            # Each level of nesting repeats its name ahead of the cause.
-            cause = " ".join(str(error).split())[-300:]
+            # Each level of nesting repeats its name ahead of the cause, which may hold any text.
+            cause = repr(" ".join(str(error).split()))[1:-1][-300:]
             raise DecodeError(f"the JSON is no {cls._schema_name}: {cause}") from None
         return cls()._take(runtime.from_google(parsed))
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from unittest import mock
 
 import ml_dtypes
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 import tensorsmith as ts
 from foreign_arrays import USES, check_like_numpy
 from support import ROOT, run_command
+from tensorsmith.layout.trip_counts import TripCounts
 
 if not os.environ.get("TENSORSMITH_PEERS"):
     pytest.skip("the peers are installed only by `nox -s peers`", allow_module_level=True)
@@ -18,6 +20,8 @@ if not os.environ.get("TENSORSMITH_PEERS"):
 import jax
 import jax.numpy as jnp
 import torch
+from jax_models import MODELS, compiled
+from jaxlib._hlo import HloPrintOptions, hlo_module_from_text
 from xprof.convert.raw_to_tool_data import xspace_to_tool_data
 
 
@@ -61,16 +65,45 @@ def test_a_module_that_jax_compiles_now():
         ts.read_hlo(io.StringIO(lowered.as_text()))
 
 
-def test_flops_agree_with_xlas_own_count():
-    def layer(x, w, kernel):
-        features = jax.lax.conv_general_dilated(x, kernel, (2, 1), "VALID", feature_group_count=2)
-        return jnp.exp(features @ w).sum(1) + 1
+def totals(text):
+    entry = ts.read_hlo(io.StringIO(text)).computation_infos[-1].instruction_infos
+    figures = [(each.flop_count, each.transcendental_count, each.bytes_accessed) for each in entry]
+    return np.maximum(figures, 0).sum(0).tolist()
 
-    lowered = jax.jit(layer).lower(jnp.ones((2, 4, 9, 7)), jnp.ones((5, 3)), jnp.ones((6, 2, 3, 3)))
-    entry = ts.read_hlo(io.StringIO(lowered.as_text("hlo"))).computation_infos[-1].instruction_infos
-    theirs = lowered.cost_analysis()
-    assert sum(info.flop_count for info in entry) == theirs["flops"]
-    assert sum(info.transcendental_count for info in entry) == theirs["transcendentals"]
+
+def xlas_totals(stage):
+    return [
+        stage.cost_analysis().get(key, 0) for key in ("flops", "transcendentals", "bytes accessed")
+    ]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_costs_agree_with_xlas_own_count(name):
+    function, shapes = MODELS[name]
+    lowered = jax.jit(function).lower(*map(jnp.ones, shapes))
+    done = lowered.compile()
+    for stage, text in (lowered, lowered.as_text("hlo")), (done, done.as_text()):
+        # XLA counts one trip of a loop, and -1 for a custom call.
+        with mock.patch.object(TripCounts, "of", return_value=1):
+            assert totals(text) == pytest.approx(xlas_totals(stage), rel=1e-4)
+        module = hlo_module_from_text(text)
+        for style in HloPrintOptions.canonical(), HloPrintOptions.fingerprint():
+            assert totals(module.to_string(style)) == totals(text)
+
+
+def test_a_loop_is_xlas_figure_for_its_body_times_its_trips():
+    done = jax.jit(lambda x: jax.lax.fori_loop(0, 37, lambda _, y: jnp.tanh(y @ y), x))
+    done = done.lower(jnp.ones((100, 100))).compile()
+    flops, transcendentals, _ = xlas_totals(done)
+    assert totals(done.as_text())[:2] == [37 * flops, 37 * transcendentals]
+
+
+def test_buffer_shapes_as_jax_prints_them():
+    from jax._src.state.primitives import pin, unpin
+
+    text = jax.jit(lambda x: unpin(pin(x))).lower(jnp.ones(2)).as_text("hlo")
+    assert "b(f32[2]{0})" in text
+    assert {row[2] for row in ts.read_hlo(io.StringIO(text)).report().rows} == {"8"}
 
 
 def test_nibbles_are_packed_in_xlas_order():
@@ -79,8 +112,20 @@ def test_nibbles_are_packed_in_xlas_order():
     assert ts.pack(values, "u4[8]{0:E(4)}").tolist() == theirs.tolist()
 
 
-def test_a_trace_that_jax_records_now(capsys, tmp_path):
+@pytest.mark.parametrize("name", MODELS)
+def test_a_trace_that_jax_records_now(name, capsys, tmp_path):
+    done, arguments = compiled(name), [jnp.ones(shape) for shape in MODELS[name][1]]
     with jax.profiler.trace(tmp_path):
-        jax.jit(lambda x: jnp.tanh(x @ x))(jnp.ones((64, 64))).block_until_ready()
-    status, out, _ = run_command(capsys, "report", *tmp_path.rglob("*.xplane.pb"))
-    assert status == 0 and "jit__lambda" in out
+        for _ in range(3):
+            jax.block_until_ready(done(*arguments))
+    status, out, _ = run_command(capsys, "report", tmp_path, "--top", 999)
+    assert status == 0 and "jax_models.py:" in out
+    (program,) = (run := ts.load_profile(tmp_path)).op_profile.by_program.children
+    flops, _, nbytes = totals(done.as_text())
+    assert program.name == f"jit_{name}"
+    # A loop's test and its tuples have no events.
+    assert program.metrics.raw_flops == pytest.approx(3 * flops, rel=0.002)
+    assert program.metrics.raw_bytes_accessed_array[0] == pytest.approx(3 * nbytes, rel=0.01)
+    (packed,) = tmp_path.rglob("*.trace.json.gz")
+    times = (each.op_profile.by_program.metrics.raw_time for each in (run, ts.load_profile(packed)))
+    assert next(times) == pytest.approx(next(times), rel=0.01)

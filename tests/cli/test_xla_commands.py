@@ -1,3 +1,4 @@
+import gzip
 import json
 import struct
 
@@ -38,6 +39,54 @@ def test_layout_of_a_file(capsys):
     lines = printed(capsys, "layout", TILED, "--top", 1)
     assert str(TILED) in lines[0] and lines[-1] == "... and 9 more"
     assert lines[-2].startswith("wide ") and lines[-2].endswith("modèle.py:12")
+
+
+COPY = "%copy.7 = s32[64,8,4]{2,1,0:T(8,128)} copy(s32[64,8,4]{0,2,1:T(4,128)} %p.1)"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        COPY,
+        f"  ROOT {COPY}\n",
+        f"XLA label: {COPY}, sharding={{repl...",
+        COPY.replace("%", ""),
+        COPY[:-20],
+        f"%later = s32[] reduce(%copy.7)\n{COPY}\n{COPY}",
+        COPY.partition(" copy(")[0] + " fusion(%a, %b), kind=kLoop, calls=%absent",
+        f"HloModule m\nENTRY e {{\n%p.1 = s32[64,8,4] parameter(0)\n{COPY}\n}}",
+    ],
+    ids=range(8),
+)
+def test_layout_of_pasted_text(text, capsys, tmp_path):
+    (path := tmp_path / "line.txt").write_text(text)
+    row = "copy.7 s32[64,8,4]{2,1,0:T(8,128)} 262,144 253,952 97% {0,1,2} 8,192"
+    assert row in printed(capsys, "layout", text) and row in printed(capsys, "layout", path)
+
+
+def test_a_pasted_instruction_has_costs_only_if_its_operands_have_shapes(capsys):
+    dot = "%d = f32[2,3] dot(f32[2,5] %a, f32[5,3] %b), lhs_contracting_dims={1}"
+    assert "d dot 1 60 0 124 f32[2,3]{1,0}" in printed(capsys, "layout", dot)
+    assert "d dot 1 ? ? ? f32[2,3]{1,0}" in printed(capsys, "layout", dot.replace("f32[5,3]", ""))
+
+
+def test_pages_of_layouts_and_modules(capsys, tmp_path):
+    printed(capsys, "layout", "f32[3,5]{1,0:T(2,2)}", "--output", page := tmp_path / "a.html")
+    assert "36 bytes is padding" in page.read_text() and "<svg" in page.read_text()
+    for command in "layout", "report":
+        printed(
+            capsys, command, TILED, "--top", 1, "--output", page := tmp_path / f"{command}.html"
+        )
+        text = page.read_text(encoding="utf-8")
+        assert all(part in text for part in ("653,184", "250,000", "&lt;b&gt;act", "modèle.py:12"))
+
+
+def test_pages_of_other_profiles(capsys, tmp_path):
+    (path := tmp_path / "p").write_bytes(xla_profile([10_000, 6000, 2000, 0, 7]).encode())
+    others = SAVED, SAVED.with_name("report_version_1.json")
+    for source, expected in zip((path, *others), ("%dot", "inner", "SciPy"), strict=True):
+        printed(capsys, "report", source, "--output", page := tmp_path / "page.html")
+        assert expected in page.read_text(encoding="utf-8")
 
 
 def xla_profile(counters):
@@ -94,6 +143,38 @@ def test_old_op_profiles_show_their_bytes(capsys, tmp_path):
         assert printed(capsys, "report", tmp_path / name)[-1] == "op 1 us 100.0% 2.0 kB 2.05"
 
 
+def test_an_op_profile_with_only_shares(capsys, tmp_path):
+    def metrics(share):
+        return Metrics.decode(struct.pack("<Bd", 9, share))
+
+    shares = {"negate": 0.2, "tanh": 0.75}
+    nodes = [Node(name, metrics(share)) for name, share in shares.items()]
+    (tmp_path / "a").write_bytes(Profile(Node("all", metrics(1), nodes)).encode())
+    leaves = [{"name": name, "metrics": {"time": share}} for name, share in shares.items()]
+    (tmp_path / "b").write_text(json.dumps({"by_category": {"children": leaves}}))
+    for name in "ab":
+        lines = printed(capsys, "report", tmp_path / name, "--output", page := tmp_path / "p.html")
+        assert lines[1] == "2 ops, by their shares of the time" and "75.0%" in page.read_text()
+        assert lines[-2:] == ["tanh 75.0%", "negate 20.0%"]
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("begin_end_a.json", "solve 1 900 us 90.0%"),
+        ("shares_a.json", "tanh math 75.0%"),
+        ("gzip_a.trace.json.gz", "dot.1 jit_f 1 30 us 100.0%"),
+        ("list_a.json", "dot.1 1 30 us 100.0%"),
+        ("wide_a.xplane.pb", "void gemm_kernel<Tile<0, float...float>>(Params) 1 9 us 90.0%"),
+        ("dilated_a.hlo", "c convolution 1 720 0"),
+    ],
+)
+def test_files_that_were_once_misread(name, row, capsys):
+    lines = printed(capsys, "report", SHARED / "cases" / "faults" / name)
+    assert any(line.startswith(row) for line in lines)
+
+
 def test_our_own_files(capsys, tmp_path):
     for suffix in ".pb", ".xplane.pb", ".json":
         ts.load_profile(SAVED).save(path := tmp_path / f"r{suffix}")
@@ -112,13 +193,24 @@ def test_our_own_files(capsys, tmp_path):
         ("report", b'{"byCategory": {', "JSON is cut short"),
         ("report", b'{"other": 1}', "no profile"),
         ("report", b'{"traceEvents": 3}', "traceEvents"),
+        ("report", b'[{"ph": "X", "ts": "soon"}]', "event 1 has ts 'soon'"),
+        ("report", b'[{"ph": "X", "ts": 0, "dur": NaN}]', "event 1 has dur nan"),
+        ("report", b'[{"name": "a"}]', "no phase"),
+        ("report", b'[{"ph": "X", "ts": 0, "args": {}', "JSON is cut short"),
+        ("report", b'[{"a":' * 100_000, "JSON is cut short"),
+        ("report", gzip.compress(b"[]")[:-3], "gzip data is cut short"),
+        ("report", gzip.compress(b"[]")[:-8] + bytes(8), "CRC"),
+        ("report", SAVED.with_name("jax_run.xplane.pb").read_bytes()[:-99], "cut short"),
+        ("report", b'{"byCategory": {"metrics": [], "children": [""]}, "ph": "X"}', "one event"),
+        ("layout", b"x = f32[] add(a\n" * 5000, "line 101: a bracket"),
+        ("report", b'{"byCategory": {"children\\u0000": 8}}', "children\\x00"),
         ("report", b"<html>", "no profile"),
         ("report", xla_profile([1, 2]).encode(), "there are 2 counters"),
         ("report", None, "No such file"),
         ("layout", b"module @jit_f {", "StableHLO"),
         ("layout", None, "No such file"),
     ],
-    ids=range(10),
+    ids=range(21),
 )
 def test_a_bad_file_gets_one_line(command, content, cause, capsys, tmp_path):
     path = tmp_path / "file"
@@ -136,6 +228,10 @@ def test_a_bad_file_gets_one_line(command, content, cause, capsys, tmp_path):
         ["layout", "f32[2]", "--tile", "8x8"],
         ["layout", "f32[2]", "--top", "0"],
         ["report", SAVED, "--clock", "0"],
+        ["report", SAVED, "--top", "0"],
+        ["report", SAVED, "--output", "page.txt"],
+        ["layout", "f32[2]", "--output", "absent/page.html"],
+        ["layout", "%x = f32[2 add(%y)"],
     ],
 )
 def test_bad_arguments_get_one_line(arguments, capsys):

@@ -4,6 +4,7 @@ The folder keeps the corpus between runs, and gets each input that fails.
 """
 
 import functools
+import gzip
 import importlib
 import json
 import random
@@ -15,6 +16,7 @@ from pathlib import Path
 import atheris
 
 MEMORY_MB, SECONDS_AN_INPUT, LONGEST_INPUT = 2048, 10, 4096
+MESSAGES, LONGEST_MESSAGE = ("hlo_proto", "xplane"), 32768
 TESTS = Path(__file__).resolve().parents[1]
 CASES = TESTS.parents[1] / "shared" / "cases"
 
@@ -26,7 +28,15 @@ WORDS = {
         "reduce-window( scatter( gather( map( while( conditional( call( dynamic-update-slice( "
         "to_apply= calls= body= condition= branch_computations={ lhs_contracting_dims={ "
         "dim_labels= window={size= metadata={ op_name= source_file= stack_frame_id= "
-        "known_trip_count feature_group_count= FileNames StackFrames 9223372036854775807 <= ?"
+        "known_trip_count feature_group_count= FileNames StackFrames 9223372036854775807 <= ? "
+        "b( sort( fft( custom-call( select-and-scatter( transpose( slice-start( stride= pad= "
+        "lhs_dilate= rhs_dilate= direction=LT index= kind=kCustom constant( compare("
+    ),
+    "hlo_proto": "while call conditional fusion sort dot convolution reduce tuple parameter",
+    "xplane": "hlo_op hlo_module program_id run_id flops /device:GPU:0 /device:TPU:0 Stream end:",
+    "json_profile": (
+        "traceEvents ph ts dur pid tid args name hlo_op hlo_module flops X B E M b e null true NaN "
+        "1e308 thread_name process_name byCategory children metrics time rawTime xla printerData"
     ),
     "matrix_market": (
         "coordinate array real complex integer unsigned-integer pattern general symmetric "
@@ -47,7 +57,51 @@ ENTRY g {
 }"""
 
 
+INLINE_MODULE = b"""HloModule f
+ENTRY {
+ i = s32[] constant(0)
+ t = (s32[], b(f32[2]{0})) tuple(s32[] i, s32[] i)
+ ROOT w = (s32[]) while(t), condition=
+ {
+  s = (s32[]) parameter(0)
+  k = s32[] get-tuple-element(s), index=0
+  ROOT c = pred[] compare(k, k), direction=LT
+ }, body=
+ {
+  s = f32[4,6,5] parameter(0)
+  c = f32[4,6,3] convolution(s, s), window={size=4 stride=3 lhs_dilate=4},
+   dim_labels=0bf_0io->0bf
+ }
+}"""
+EVENTS = b"""[{"ph": "M", "name": "thread_name", "pid": 1, "tid": 1, "args": {"name": "XLA Ops"}},
+{"ph": "B", "name": "a", "pid": 1, "tid": 1, "ts": 0}, {"ph": "E", "pid": 1, "tid": 1, "ts": 9},
+{"ph": "X", "name": "b", "pid": 1, "tid": 1, "ts": 1, "dur": 2.5,
+"args": {"hlo_op": "b", "hlo_module": "f/g", "flops": "80", "bytes_accessed": 4}}]"""
+OP_PROFILE = b"""{"byCategory": {"metrics": {"time": 1}, "children": [{"name": "a", "children": [
+{"name": "b", "metrics": {"time": 0.5, "rawBytesAccessed": 8}, "xla": {"expression": "c"}}]}]}}"""
+
+
+def xplane_seeds():
+    """The fixture's modules, and its events with and without them."""
+    from tensorsmith.schemas import XSpace
+
+    space = XSpace.decode((TESTS / "profiling" / "jax_run.xplane.pb").read_bytes())
+    metadata, host = space.planes
+    modules = [s.bytes_value for each in metadata.event_metadata.values() for s in each.stats]
+    return list(filter(None, modules)), [
+        XSpace(planes).encode() for planes in ([host], [metadata, host])
+    ]
+
+
 def seeds(name):
+    if name == "hlo_proto":
+        return xplane_seeds()[0]
+    if name == "xplane":
+        paths = [*TESTS.glob("profiling/*_1*.pb"), *CASES.glob("*/*.xplane.pb")]
+        return [*xplane_seeds()[1], *(path.read_bytes() for path in paths)]
+    if name == "json_profile":
+        own = [EVENTS, OP_PROFILE, b'{"traceEvents": %s}' % EVENTS, gzip.compress(EVENTS)]
+        return [*own, *(path.read_bytes() for path in CASES.glob("faults/*.json"))]
     if name == "dimension":
         return [b"((T+1)/2 + 1)/2", b"max(N*M - 3, broadcast(N, 1)) // 4", b"-(a+b)*(a-b)"]
     if name == "layout":
@@ -56,7 +110,12 @@ def seeds(name):
         return [text.encode() for text in own + [c["text"] for each in shared for c in each]]
     if name == "hlo":
         paths = [TESTS / "layout" / "tiled.hlo.txt", *CASES.glob("xla/**/*.txt")]
-        return [SMALL_MODULE, *(path.read_bytes() for path in paths)]
+        return [
+            SMALL_MODULE,
+            INLINE_MODULE,
+            b"%c = s32[8]{0} copy(s32[8] %p)",
+            *(path.read_bytes() for path in paths),
+        ]
     own = b"%%MatrixMarket matrix coordinate real symmetric\n% a\n2 2 2\n1 1 1.5\n2 1 -2\n"
     return [own, *(path.read_bytes() for path in CASES.glob("matrix-market/**/*.mtx"))]
 
@@ -104,15 +163,15 @@ def main():
     limits = [
         f"-rss_limit_mb={MEMORY_MB}",
         f"-timeout={SECONDS_AN_INPUT}",
-        f"-max_len={LONGEST_INPUT}",
+        f"-max_len={LONGEST_MESSAGE if name in MESSAGES else LONGEST_INPUT}",
         f"-dict={words}",
         "-len_control=20",
         f"-artifact_prefix={corpus}-",
     ]
     mutator = functools.partial(mutate, WORDS[name].encode().split())
-    atheris.Setup(
-        [sys.argv[0], str(corpus), *limits, *options], PARSERS[name], custom_mutator=mutator
-    )
+    # A message has no tokens, and its lengths must stay as they are.
+    chosen = {} if name in MESSAGES else {"custom_mutator": mutator}
+    atheris.Setup([sys.argv[0], str(corpus), *limits, *options], PARSERS[name], **chosen)
     atheris.Fuzz()
 
 

@@ -1,8 +1,15 @@
 """What the fuzzer does with each of our parsers. Only a ValueError may come of it."""
 
 import io
+import tempfile
+from pathlib import Path
 
 import tensorsmith as ts
+from tensorsmith.layout.hlo_proto import read_proto
+from tensorsmith.profiling.any_file import shown_of
+from tensorsmith.profiling.trace.content import unpacked
+from tensorsmith.profiling.trace.files import run_of
+from tensorsmith.profiling.trace.spans import Line, Trace
 
 
 def _or_none(call, *arguments, **keywords):
@@ -34,7 +41,28 @@ def layout(data):
 def hlo(data):
     if (module := _or_none(ts.read_hlo, io.BytesIO(data))) is not None:
         module.printer_data.encode()
-        _or_none(module.report, tile=(8, 128))
+        if (report := _or_none(module.report, tile=(8, 128))) is not None:
+            report._repr_html_()
+
+
+def hlo_proto(data):
+    """As the module of a trace in which each of its instructions has an event."""
+    if (graph := _or_none(read_proto, data)) is not None:
+        trace = Trace(lines=[line := Line()], modules={1: ("f", data)})
+        for computation in graph.computations.values():
+            for name in computation.instructions:
+                line.add(trace.new_label(name, {"hlo_op": name, "program_id": 1}), 0, 5)
+        run = run_of(trace)
+        assert run.printer_data.encode() and run.op_profile.encode()
+        run.report()
+
+
+def profile(data):
+    """Whatever `tensorsmith report` takes, packed or not."""
+    if (shown := _or_none(lambda: shown_of(unpacked(data), 1.0))) is not None:
+        assert "\x1b" not in "".join(map(str, shown.parts))
+        with tempfile.TemporaryDirectory() as folder:
+            _or_none(shown.save, Path(folder, "page.html"))
 
 
 def matrix_market(data):
@@ -42,4 +70,5 @@ def matrix_market(data):
         matrix.check_format(full_check=True)
 
 
-PARSERS = {parser.__name__: parser for parser in (dimension, layout, hlo, matrix_market)}
+PARSERS = {each.__name__: each for each in (dimension, layout, hlo, hlo_proto, matrix_market)}
+PARSERS |= dict.fromkeys(("xplane", "json_profile"), profile)

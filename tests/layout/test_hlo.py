@@ -62,7 +62,7 @@ def test_costs():
     found = costs(ts.read_hlo(TILED))
     assert found["wide"] == ("loop fusion", 3000, 3000, 256_000 + 512_000)
     assert found["square"] == ("dot", 1024, 0, 3 * 4096)
-    assert found["counted"] == ("while", 5 * 1024, 0, 15 * 4096)
+    assert found["counted"] == ("while", 5 * 1024, 0, 5 * (3 * 4096 + 8))
     assert found["endless"] == ("while", -1, 0, -1)
     assert found["rows"] == ("reduce", 2000, 0, 512_000 + 4 + 4096)
     assert found["features"][1] == 2 * (2 * 6 * 126 * 6) * (3 * 3 * 4)
@@ -139,6 +139,93 @@ def test_a_large_loop_state_is_not_spelled_out_for_each_use():
 
     small, large = (peak_bytes(lambda n=n: read(text(n))) for n in (100, 1000))
     assert large < 12 * small
+
+
+CANONICAL = """HloModule f
+
+fused {
+  tmp_0 = f32[8]{0} parameter(0)
+  ROOT tmp_1 = f32[8]{0} add(f32[8]{0} tmp_0, f32[8]{0} tmp_0)
+}
+
+ENTRY main {
+  tmp_0 = f32[8]{0} parameter(0)
+  tmp_1 = s32[] parameter(1)
+  tmp_2 = f32[8]{0} fusion(f32[8]{0} tmp_0), kind=kLoop, calls=
+  {
+    tmp_0 = f32[8]{0} parameter(0)
+    ROOT tmp_1 = f32[8]{0} add(f32[8]{0} tmp_0, f32[8]{0} tmp_0)
+  }, metadata={op_name="twice"}
+  ROOT tmp_3 = f32[8]{0} conditional(s32[] tmp_1, f32[8]{0} tmp_2, f32[8]{0} tmp_2), \
+branch_computations={
+  {
+    ROOT tmp_0 = f32[8]{0} parameter(0)
+  },
+  {
+    tmp_0 = f32[8]{0} parameter(0)
+    ROOT tmp_1 = f32[8]{0} call(f32[8]{0} tmp_0), to_apply=
+    {
+      tmp_0 = f32[8]{0} parameter(0)
+      ROOT tmp_1 = f32[8]{0} tanh(f32[8]{0} tmp_0)
+    }
+  }
+}
+}
+"""
+
+
+@pytest.mark.parametrize("has_names", [True, False])
+def test_the_canonical_print_style(has_names):
+    nameless = CANONICAL.replace("HloModule f", "HloModule , a=b").replace("fused ", "")
+    infos = read(CANONICAL if has_names else nameless.replace("main ", "")).computation_infos
+    fusion, choice = infos[-1].instruction_infos[2:]
+    assert len(infos) == 5 and (fusion.flop_count, fusion.bytes_accessed) == (8, 64)
+    assert fusion.long_name.endswith(f'calls={infos[0].name}, metadata={{op_name="twice"}}')
+    assert (choice.transcendental_count, choice.bytes_accessed) == (8, 64)
+
+
+def test_inline_computations_have_a_limit():
+    with pytest.raises(ValueError, match="nested more than 64 deep"):
+        read("f {\n" + "x = f32[] call(), to_apply=\n{\n" * 5000)
+
+
+def test_buffer_shapes_are_the_arrays_in_them():
+    module = read("""f {
+      x = f32[2]{0} parameter(0)
+      pin = b(f32[2]{0:T(8)}) custom-call(x), custom_call_target="Pin"
+      both = (b(f32[2]{0:T(8)}), f32[2]{0}) tuple(b(f32[2]{0:T(8)}) pin, x)
+    }""")
+    assert module.report().rows[0][:4] == ["pin", "f32[2]{0:T(8)}", "32", "24"]
+    with pytest.raises(ValueError, match="100 deep"):
+        ts.Layout.parse("b(" * 5000)
+
+
+def test_a_line_in_a_library_gives_way_to_the_line_that_called_it():
+    text = """HloModule f
+FileNames
+1 "train.py"
+2 "env/site-packages/flax/linear.py"
+FileLocations
+1 {file_name_id=1 line=5}
+2 {file_name_id=2 line=200}
+StackFrames
+1 {file_location_id=1 parent_frame_id=1}
+2 {file_location_id=2 parent_frame_id=2}
+3 {file_location_id=2 parent_frame_id=1}
+ENTRY f {
+ called = f32[2] iota(), metadata={stack_frame_id=2}
+ alone = f32[1] iota(), metadata={stack_frame_id=3}
+}"""
+    sources = [row[-1] for row in read(text).report().rows]
+    assert sources == ["train.py:5", "env/site-packages/flax/linear.py:200"]
+
+
+def test_the_report_shows_flops_and_bytes():
+    report = ts.read_hlo(TILED).report()
+    lines = [" ".join(line.split()) for line in str(report).splitlines()]
+    assert lines[1].startswith(f"In all: {653_184 + 6 * 1024 + 3000 + 2000:,} flops, 3,000 trans")
+    assert "square dot 6+ 6,144 0 73,728 f32[8,8]{1,0:T(8,128)} loop/dot old.py:7" in lines
+    assert "trip count is unknown" in lines[2] and "653,184" in report._repr_html_()
 
 
 @given(st.integers(1, len(TEXT) - 3))

@@ -9,11 +9,21 @@ from unittest import mock
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from pages import tree_rows
 
 import tensorsmith as ts
 from tensorsmith.core import events
 from tensorsmith.profiling.trace import ledger
-from tensorsmith.schemas import DecodeError, HloExecutionProfileData, XSpace
+from tensorsmith.profiling.trace.operands import Work
+from tensorsmith.profiling.trace.run import Run
+from tensorsmith.schemas import (
+    DecodeError,
+    HloComputationInfo,
+    HloExecutionProfileData,
+    HloProfilePrinterData,
+    XSpace,
+)
+from tensorsmith.schemas.generated import Recording, SavedProfile
 
 A, X = sp.eye_array(100, format="csr"), np.ones(100)
 HOSTILE = '<script>alert("x")</script>\x1b[2J\udc80'
@@ -191,9 +201,36 @@ def test_an_empty_run_saves(tmp_path):
     for suffix in ".xplane.pb", ".json", ".html", ".pb":
         run.save(tmp_path / f"r{suffix}")
     assert ts.load_profile(tmp_path / "r.pb").report().title.startswith("0 ops")
+    advice = (
+        "Calls to SciPy are recorded when the accelerator serves them: turn it on with "
+        "ts.accelerate(), or run the script with `tensorsmith run`."
+    )
     for text in str(run.report()), (tmp_path / "r.html").read_text():
-        assert "ts.accelerate()" in text
-    assert "ts.accelerate()" not in str(ts.load_profile(VERSION_1).report())
+        assert "No call was recorded." in text and advice in text
+    assert "No call" not in str(ts.load_profile(VERSION_1).report())
+
+
+def test_on_the_page_a_scope_holds_its_children_and_the_time_that_passed(tmp_path):
+    book, work, ms = ledger.Ledger(), Work((), None, 1000, 800), 10**6
+    book.add_call(("a", "b"), (0, ""), "inner", work, (0, 500 * ms, 0))
+    book.add_scope(("a", "b"), (0, ""), (0, 600 * ms, 0))
+    book.add_call(("a",), (0, ""), "outer", work, (600 * ms, 700 * ms, 0))
+    book.add_scope(("a",), (0, ""), (0, 1900 * ms, 0))
+    run = Run(book.saved(Recording("", 1, 1e9, 1e9, start_ns=1), 2000 * ms))
+    run.save(page := tmp_path / "r.html")
+    found = [(depth, name, row["Time"], row["Share"]) for depth, name, row in tree_rows(page)]
+    assert found == [
+        (0, "Total", "2 s", "100.0%"),
+        (1, "a", "1.9 s", "95.0%"),
+        (2, "(not recorded)", "1.2 s", "60.0%"),
+        (2, "b", "600 ms", "30.0%"),
+        (3, "inner", "500 ms", "25.0%"),
+        (3, "(not recorded)", "100 ms", "5.0%"),
+        (2, "outer", "100 ms", "5.0%"),
+        (1, "(not recorded)", "100 ms", "5.0%"),
+    ]
+    assert "1.3 s not recorded" in page.read_text()
+    assert "2 s passed. Not recorded, since it was in no call: 1.4 s." in run.report().notes
 
 
 def test_a_file_of_version_1_opens():
@@ -204,6 +241,16 @@ def test_a_file_of_version_1_opens():
         ("main", 0),
     ]
     assert run.op_profile.by_program.metrics.occurrences == 5
+
+
+def test_a_saved_run_that_starts_as_json_does_opens(tmp_path):
+    def saved(first, second):
+        infos = [HloComputationInfo("a" * first), HloComputationInfo("b" * second)]
+        data = HloProfilePrinterData(infos, 1, {ledger.VERSION_METRIC: 0})
+        return SavedProfile(data, [1], Recording()).encode()
+
+    (path := tmp_path / "r.pb").write_bytes(saved(32, 49))
+    assert path.read_bytes().startswith(b'\n{\n"') and ts.load_profile(path).counters == [1]
 
 
 def test_cut_foreign_and_newer_files_are_refused(tmp_path):

@@ -1,10 +1,10 @@
-"""Print the ops of a profile: ours, XLA's, xprof's or a JAX trace."""
+"""Print the ops of a profile: a JAX run's, ours, XLA's or xprof's."""
 
 import argparse
 import math
 from pathlib import Path
 
-from tensorsmith.cli.tables import add_top, show
+from tensorsmith.cli.tables import add_output, add_top, check_options, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file",
         type=Path,
         metavar="FILE",
-        help="an HloExecutionProfileData, an op profile (binary or JSON), an .xplane.pb, "
-        "or a .pb or .json that tensorsmith saved",
+        help="the folder of jax.profiler.trace, an .xplane.pb, a Chrome trace, an op profile, "
+        "an HloExecutionProfileData, HLO text, or a .pb or .json that tensorsmith saved",
     )
     parser.add_argument(
         "--clock",
@@ -23,16 +23,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the rate of the cycles in XLA's own HloExecutionProfileData (default 1)",
     )
     add_top(parser)
+    add_output(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from tensorsmith.core.text import printable
     from tensorsmith.display.table_report import TableReport
-    from tensorsmith.profiling.any_file import reports_in
+    from tensorsmith.profiling.any_file import shown_at
 
     if not 1e-9 <= options.clock < math.inf:
         raise ValueError(f"--clock is {options.clock}, expected a positive number of GHz")
-    parts = reports_in(options.file, options.clock)
+    check_options(options)
+    parts, save = shown_at(options.file, options.clock)
+    if options.output is not None:
+        save(options.output)
     print(printable(str(options.file)))
     for part in parts:
         if isinstance(part, TableReport):

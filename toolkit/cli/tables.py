@@ -1,10 +1,13 @@
-"""Printing a ranked table."""
+"""Printing a ranked table, and the options for where it goes."""
 
 import argparse
 import dataclasses
+import os
 import sys
+from pathlib import Path
 
 from tensorsmith.display.table_report import SHOWN_ROWS, TableReport
+from tensorsmith.display.wide_table import WIDEST, as_text
 
 
 def add_top(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +20,35 @@ def add_top(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def show(report: TableReport, options: argparse.Namespace) -> None:
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE.html", help="also write a page for a browser"
+    )
+
+
+def _check_top(options: argparse.Namespace) -> None:
     if options.top < 1:
         raise ValueError(f"--top is {options.top}, expected at least 1")
+
+
+def check_options(options: argparse.Namespace) -> None:
+    """Before the work, which can take a while."""
+    _check_top(options)
+    path = options.output
+    if path is not None and not path.name.lower().endswith(".html"):
+        raise ValueError(f"--output is {path}, expected a name that ends in .html")
+    if path is not None and not path.parent.is_dir():
+        raise ValueError(f"{path}: the folder {path.parent} does not exist")
+
+
+def show(report: TableReport, options: argparse.Namespace) -> None:
+    _check_top(options)
     report = dataclasses.replace(report, top=options.top)
     if sys.stdout.isatty():
         from rich.console import Console
 
         Console().print(report)
     else:
-        print(report)
+        # COLUMNS can ask for a narrower table in a file too.
+        columns = os.environ.get("COLUMNS", "")
+        print(as_text(report, int(columns) if columns.isdecimal() and int(columns) else WIDEST))

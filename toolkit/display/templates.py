@@ -1,6 +1,8 @@
 """HTML for notebooks and pages. It takes its text colour from the page, so it suits any theme."""
 
+import dataclasses
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 from tensorsmith.core.text import format_bytes, format_seconds, printable
@@ -8,6 +10,8 @@ from tensorsmith.display.pictures import BLUE, GREY, Drawing, Layer
 
 _LEAST_PIXELS, _MOST_PIXELS, _WIDEST = 40, 240, 640
 _CHARACTER_PIXELS = 7
+# A page has room for more of a table than a terminal has.
+PAGE_ROWS = 1000
 
 
 def _pixels(drawing: Drawing) -> tuple[float, float]:
@@ -50,3 +54,12 @@ def _environment() -> Any:
 def render(template: str, **values: Any) -> str:
     """`template` is a path within the package. Every value is escaped."""
     return str(_environment().get_template(template).render(**values))
+
+
+def page_of(title: str, parts: Iterable[Any]) -> str:
+    """A whole page of tables and plain text."""
+    longer = [
+        part if isinstance(part, str) else dataclasses.replace(part, top=PAGE_ROWS)
+        for part in parts
+    ]
+    return render("display/page.html.jinja", title=title, parts=longer)

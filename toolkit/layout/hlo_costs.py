@@ -1,42 +1,21 @@
-"""What an HLO instruction costs, as far as its shapes tell."""
+"""What the instructions of an HLO module cost, with the computations that they call."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, cast
 
-from tensorsmith.layout.hlo_syntax import Instruction
+from tensorsmith.core.text import abridged
+from tensorsmith.layout.hlo_bytes import Traffic, bytes_of, size_of, traffic_of
+from tensorsmith.layout.hlo_flops import applications, own_flops
+from tensorsmith.layout.hlo_graph import UNSTATED, Graph, Instruction
+from tensorsmith.layout.hlo_opcodes import ALIASES, TRANSCENDENTAL
+from tensorsmith.layout.layout import Layout
+from tensorsmith.layout.trip_counts import TripCounts
 
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_ELEMENTWISE = _names("""
-    abs add and ceil clamp compare complex convert count-leading-zeros divide floor imag is-finite
-    maximum minimum multiply negate not or popcnt real reduce-precision remainder round-nearest-afz
-    round-nearest-even select shift-left shift-right-arithmetic shift-right-logical sign
-    stochastic-convert subtract xor""")
-_TRANSCENDENTAL = _names("""
-    acos acosh asin asinh atan2 atanh cbrt cosh cosine erf exponential exponential-minus-one log
-    log-plus-one logistic power rsqrt sine sinh sqrt tan tanh""")
-# These only give another name to memory that exists.
-ALIASES = _names("add-dependency after-all bitcast domain get-tuple-element opt-barrier tuple")
-CONTROL_FLOW = _names("call conditional while")
-_FORMATTING = _names("copy reshape transpose")
-_PARTIAL_READS = _names("dynamic-slice gather slice")
-_MOVING = (
-    _FORMATTING
-    | _PARTIAL_READS
-    | _names("""
-    all-gather all-to-all bitcast-convert broadcast collective-permute concatenate copy-done
-    copy-start dynamic-reshape dynamic-update-slice iota pad reverse""")
-)
-_CALLING = _names("""
-    body branch_computations called_computations calls condition false_computation scatter select
-    to_apply true_computation""")
-_TRIPS = re.compile(r'known_trip_count\\?":\s*\{\\?"n\\?":\s*\\?"([0-9]{1,18})\b')
 _LARGEST = 2**63 - 1
+
+
+def _fitting(figure: int) -> int | None:
+    return figure if 0 <= figure <= _LARGEST else None
 
 
 class Cost(NamedTuple):
@@ -45,111 +24,112 @@ class Cost(NamedTuple):
     flops: int | None = 0
     transcendentals: int | None = 0
     nbytes: int | None = 0
+    # It leaves out work that there is no rule for, such as a custom call's. So does XLA.
+    is_partial: bool = False
+
+    def times(self, count: int | None) -> "Cost":
+        def scaled(figure: int | None) -> int | None:
+            if 0 in (figure, count):
+                return 0
+            return None if figure is None or count is None else _fitting(figure * count)
+
+        return Cost(scaled(self[0]), scaled(self[1]), scaled(self[2]), self.is_partial)
+
+    def figures(self) -> tuple[int, ...]:
+        """Flops, transcendentals and bytes as XLA's messages have them, with -1 for unknown."""
+        unknown = (None, 0) if self.is_partial else (None,)
+        return tuple(-1 if figure in unknown else figure or 0 for figure in self[:3])
 
 
-def _known(*factors: int | None) -> int | None:
-    if 0 in factors:
-        return 0
-    product = None if None in factors else math.prod(filter(None, factors))
-    return product if product is None or 0 <= product <= _LARGEST else None
+_UNKNOWN, _LEFT_OUT = Cost(None, None, None), Cost(is_partial=True)
 
 
-def _total(parts: Iterable[int | None]) -> int | None:
-    listed = list(parts)
-    return None if None in listed else _known(sum(filter(None, listed)))
-
-
-def summed(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(_total, zip(*costs, strict=True)))
-
-
-def callees(instruction: Instruction) -> list[str]:
-    values = (value for key, value in instruction.attributes.items() if key in _CALLING)
-    return [name for value in values for name in re.findall(r"[\w.\-]+", value)]
-
-
-def category(instruction: Instruction) -> str:
-    """As XLA names it."""
-    opcode = instruction.opcode
-    if opcode == "fusion":
-        return f"{instruction.attributes.get('kind', '')[1:].lower()} fusion".lstrip()
-    if opcode in _FORMATTING:
-        return "data formatting"
-    return (
-        "non-fusion elementwise" if opcode in _ELEMENTWISE or opcode in _TRANSCENDENTAL else opcode
+def combined(costs: Iterable[Cost], *, largest: bool = False) -> Cost:
+    """The sum of each figure, or else its largest value."""
+    listed = [Cost(), *costs]
+    *columns, partial = zip(*listed, strict=True)
+    flops, transcendentals, nbytes = (
+        None if None in column else _fitting((max if largest else sum)(column))
+        for column in columns
     )
+    return Cost(flops, transcendentals, nbytes, any(partial))
 
 
-def _bytes(instruction: Instruction) -> int | None:
-    own, operands = instruction.shape.nbytes, [each.nbytes for each in instruction.operands]
-    if instruction.opcode in _PARTIAL_READS:
-        return _total([own, own, *operands[1:]])
-    if instruction.opcode == "dynamic-update-slice":
-        return _total([*operands[1:2], *operands[1:]])
-    return _total([own, *operands])
+class Costs:
+    """`of[computation][instruction]` is the cost of one run, and `totals` that of a computation.
 
+    A loop whose trip count is unknown makes `assumed_trips`.
+    """
 
-def _numbers(text: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"[0-9]+", text)]
+    def __init__(self, graph: Graph, assumed_trips: int | None = None) -> None:
+        self._graph, self._assumed_trips = graph, assumed_trips
+        self.trips = TripCounts(graph)
+        self._traffic: dict[str, Traffic] = {}
+        self.of: dict[str, dict[str, Cost]] = {}
+        self.totals: dict[str, Cost] = {}
+        for name, computation in graph.computations.items():
+            self.of[name] = costs = {}
+            for each in computation.instructions.values():
+                try:
+                    costs[each.name] = self._cost(name, each).times(1)
+                except (LookupError, ValueError):
+                    if each.opcode in ("dot", "convolution") and not graph.is_excerpt:
+                        raise ValueError(
+                            f"the attributes of {abridged(f'{each.opcode} {each.name}')[1:-1]} "
+                            "do not fit its operands"
+                        ) from None
+                    costs[each.name] = _LEFT_OUT
+            self.totals[name] = combined(costs.values())
 
+    def _fusion(self, fusion: Instruction) -> Cost:
+        (name,) = fusion.callees
+        if name not in self._traffic:
+            self._traffic[name] = traffic_of(self._graph.computations[name], self._traffic)
+        inner, traffic = self.totals[name], self._traffic[name]
+        if fusion.attributes.get("kind") == "kCustom":  # a TPU's gather or scatter stands for it
+            for each in self._graph.computations[name].instructions.values():
+                if each.opcode in ("gather", "scatter"):
+                    return self.of[name][each.name]
+        return inner._replace(nbytes=sum(traffic.reads.values()) + traffic.rest)
 
-def _applications(instruction: Instruction) -> int | None:
-    """How many multiply-adds, or calls of its computation, an instruction makes."""
-    opcode, attributes = instruction.opcode, instruction.attributes
-    shapes, size = instruction.operands, instruction.shape.leaves[0].size
-    if opcode == "dot":
-        contracted = _numbers(attributes.get("lhs_contracting_dims", ""))
-        return _known(size, *(shapes[0].dims[axis] for axis in contracted))
-    if opcode == "convolution":
-        labels = re.split("_|->", attributes["dim_labels"])[1]
-        pairs = zip(shapes[1].dims, labels, strict=True)
-        return _known(size, *(extent for extent, label in pairs if label != "o"))
-    if opcode == "reduce":
-        return None if size is None or shapes[0].size is None else max(0, shapes[0].size - size)
-    if opcode == "reduce-window":
-        window = re.findall(r"\bsize=([0-9x]+)", attributes.get("window", ""))
-        return _known(size, math.prod(_numbers("".join(window))) - 1)
-    return {"map": size, "scatter": shapes[-1].size}.get(opcode) if shapes else None
-
-
-def cost_of(instruction: Instruction, computations: Mapping[str, Cost]) -> Cost:
-    """`computations` has the total of each one that the instruction calls."""
-    opcode, size = instruction.opcode, instruction.shape.size
-    if opcode in ALIASES or opcode in ("parameter", "constant"):
-        return Cost()
-    nbytes = _bytes(instruction)
-    if opcode in _ELEMENTWISE:
-        return Cost(size, 0, nbytes)
-    if opcode in _TRANSCENDENTAL:
-        return Cost(0, size, nbytes)
-    if opcode in _MOVING:
-        return Cost(0, 0, nbytes)
-
-    called = [computations[name] for name in callees(instruction)]
-    inner = summed(called) if called else Cost(None, None, None)
-    if opcode == "call":
-        return inner
-    if opcode == "conditional":
-        # Which branch runs is not known, so only what all agree on is.
-        return Cost(
-            *(
-                each[0] if len(set(each)) == 1 else None
-                for each in zip(*called or [inner], strict=True)
-            )
-        )
-    if opcode == "while":
-        trips = _TRIPS.search(instruction.attributes.get("backend_config", ""))
-        return Cost(*(_known(int(trips[1]) if trips else None, each) for each in inner))
-    if opcode == "fusion":
-        return inner._replace(nbytes=nbytes)
-    try:
-        times = _applications(instruction)
-    except (LookupError, ValueError):
-        raise ValueError(
-            f"the attributes of {opcode} {instruction.name} do not fit its operands"
-        ) from None
-    if opcode in ("dot", "convolution"):
-        return Cost(_known(2, times), 0, nbytes)
-    if times is None:
-        return Cost(None, None, nbytes)
-    return Cost(_known(times, inner.flops), _known(times, inner.transcendentals), nbytes)
+    def _cost(self, computation: str, instruction: Instruction) -> Cost:
+        opcode, shape, operands = instruction.opcode, instruction.shape, instruction.operands
+        if opcode == "tuple":
+            return Cost(nbytes=size_of(shape))
+        if opcode == "opt-barrier":
+            return Cost(nbytes=bytes_of(instruction))
+        if opcode in ALIASES or opcode in ("parameter", "constant"):
+            return Cost()
+        called = (self.totals[name] for name in instruction.callees)
+        match opcode:
+            case "call" | "async-start":
+                return combined(called)
+            case "conditional":
+                return combined(called, largest=True)
+            case "while":
+                trips = self.trips.of(computation, instruction)
+                return combined(called).times(self._assumed_trips if trips is None else trips)
+        if any(each is UNSTATED for each in operands):
+            return _LEFT_OUT
+        if any(each.nbytes is None for each in (shape, *operands)):
+            return _UNKNOWN
+        if opcode == "fusion":
+            return self._fusion(instruction)
+        if opcode in TRANSCENDENTAL or opcode in ("rng", "rng-bit-generator"):
+            return Cost(0, shape.size, bytes_of(instruction))
+        if (applied := applications(instruction)) is not None:
+            inner = combined(self.totals[name].times(count) for name, count in applied)
+            return inner._replace(nbytes=bytes_of(instruction))
+        if (flops := own_flops(instruction)) is not None:
+            if opcode == "custom-call":  # a library's scratch memory comes after its result
+                return Cost(flops, 0, size_of(shape.leaves[0], *operands))
+            return Cost(flops, 0, bytes_of(instruction))
+        if opcode.endswith("-start") and len(shape.elements) > 1:
+            # XLA's short form of an async-start. Its shape holds the operands, then the result.
+            result = cast(Layout, shape.elements[1])
+            wrapped = instruction._replace(opcode=opcode.removesuffix("-start"), shape=result)
+            return self._cost(computation, wrapped)
+        # Nothing says how much of its operands a custom call reads.
+        if opcode == "custom-call" and operands:
+            return _LEFT_OUT
+        return _LEFT_OUT._replace(nbytes=bytes_of(instruction))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from tensorsmith.core.checks import MAX_RANK, MAX_SIZE
 from tensorsmith.core.text import abridged
@@ -126,9 +126,11 @@ class ShapeReader(Generic[Built]):
     def _shape(self, depth: int) -> Built:
         start = self._start
         fields: dict[str, Any]
+        if depth == MAX_NESTING and self._token in ("(", "b"):
+            raise self._error(f"tuples are nested more than {MAX_NESTING} deep", start)
+        if self._take("b"):  # a buffer, which lies in memory as the array in it does
+            return cast(Built, self._in_parentheses(lambda: self._shape(depth + 1)))
         if self._take("("):
-            if depth == MAX_NESTING:
-                raise self._error(f"tuples are nested more than {MAX_NESTING} deep", start)
             elements = self._list(lambda: self._shape(depth + 1), ")", most=MAX_SIZE)
             self._expect(")")
             fields = {"element_type": "tuple", "elements": elements}

@@ -1,66 +1,74 @@
-"""What to print of a profile: ours, XLA's or a viewer's, told apart by their content."""
+"""What to show of a profile: ours, XLA's or a viewer's, told apart by their content."""
 
 import json
-import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from tensorsmith.core import files
+from tensorsmith.display.templates import page_of
+from tensorsmith.layout.hlo import HloModule, decoded_text
+from tensorsmith.layout.hlo_syntax import is_hlo
 from tensorsmith.profiling import stored
 from tensorsmith.profiling.report import Report
-from tensorsmith.profiling.trace.files import content_of, run_in
+from tensorsmith.profiling.trace.content import content_of
+from tensorsmith.profiling.trace.files import parsed, run_in, run_in_folder, run_of
 from tensorsmith.profiling.trace.ledger import VERSION_METRIC
-from tensorsmith.profiling.trace.ops import op_table, ops_of_tree, tree_of
-from tensorsmith.profiling.trace.timelines import (
-    events_of_chrome_trace,
-    events_of_xspace,
-    ops_of_events,
-)
+from tensorsmith.profiling.trace.op_profile_reader import profile_in_json, tree_in
+from tensorsmith.profiling.trace.op_table import TRACED, op_table, total_notes
+from tensorsmith.profiling.trace.page import html_page
+from tensorsmith.profiling.trace.run import Run
+from tensorsmith.profiling.trace.spans import Trace
 from tensorsmith.profiling.trace.xla_text import text_profile
-from tensorsmith.schemas import DecodeError, HloExecutionProfileData, Profile, XSpace
-from tensorsmith.schemas.generated import SavedProfile
+from tensorsmith.schemas import DecodeError, HloExecutionProfileData, Profile
+from tensorsmith.schemas.generated import Recording, SavedProfile
 from tensorsmith.schemas.message import Message
 
 Kind = TypeVar("Kind", bound=Message)
 
-_JSON = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+\{[\s\0]*+[\"}]")
+
+class Shown(NamedTuple):
+    # What there is to print: tables, or anything else by its text.
+    parts: list[Any]
+    # Writes an HTML page.
+    save: Callable[[Path], None]
 
 
-def _op_profile_reports(profile: Profile) -> list[Any]:
-    if (root := tree_of(profile)) is None:
-        return []
-    return [
-        op_table(
-            ops_of_tree(root),
-            "Category",
-            [f"Device: {profile.device_type}"] * bool(profile.device_type),
-        )
-    ]
+def _plain(title: str, *parts: Any) -> Shown:
+    return Shown([*parts], lambda path: files.write_text(path, [page_of(title, parts)]))
 
 
-def _with_new_names(fields: dict[str, Any]) -> dict[str, Any]:
-    for old in ("rawBytesAccessed", "raw_bytes_accessed"):
-        if old in fields:
-            fields.setdefault("rawBytesAccessedArray", [fields.pop(old)])
-    return fields
+def _of_run(run: Run, *more: str) -> Shown:
+    return Shown([run.report(), *more], run.save)
 
 
-def _json_reports(data: bytes, clock: float) -> list[Any]:
-    try:
-        content = json.loads(data, object_hook=_with_new_names)
-    except (ValueError, RecursionError) as error:
-        # A message can start with a line feed and a brace too.
-        if reports := _binary_reports(data, clock):
-            return reports
-        raise ValueError(f"the JSON is cut short or malformed ({error})") from None
-    if "traceEvents" in content:
-        return [op_table(ops_of_events(events_of_chrome_trace(content["traceEvents"])), "Group")]
+def _of_op_profile(profile: Profile) -> Shown | None:
+    if (found := tree_in(profile)) is None:
+        return None
+    root, total = found
+    ops, device = root.all_ops(), [f"Device: {profile.device_type}"] * bool(profile.device_type)
+    table = op_table(ops, "Category", TRACED, device + total_notes(ops), total)
+    return Shown(
+        [table],
+        lambda path: files.write_text(path, [html_page(table, root, Recording(), total=total)]),
+    )
+
+
+def _of_counters(counted: HloExecutionProfileData | SavedProfile, clock: float) -> Shown:
+    assert counted.printer_data is not None
+    text = text_profile(counted.printer_data, counted.profile_counters, clock)
+    note = f"Times are for a clock of {clock:g} GHz, which --clock sets."
+    return _plain("XLA's execution profile", text, note)
+
+
+def _of_json(content: dict[str, Any], data: bytes, clock: float) -> Shown | None:
     if "format" in content:
-        return [stored.decode(Report, data)]
-    text = json.dumps(content)
-    counted = HloExecutionProfileData.from_json(text, ignore_unknown_fields=True)
+        report = stored.decode(Report, data)
+        return Shown([report], report.save)
+    counted = HloExecutionProfileData.from_json(json.dumps(content), ignore_unknown_fields=True)
     if counted.printer_data is not None:
-        return [text_profile(counted.printer_data, counted.profile_counters, clock)]
-    return _op_profile_reports(Profile.from_json(text, ignore_unknown_fields=True))
+        return _of_counters(counted, clock)
+    return _of_op_profile(profile_in_json(content))
 
 
 def _decoded(kind: type[Kind], data: bytes) -> Kind:
@@ -70,35 +78,47 @@ def _decoded(kind: type[Kind], data: bytes) -> Kind:
         return kind()
 
 
-def _binary_reports(data: bytes, clock: float) -> list[Any]:
+def _of_message(data: bytes, clock: float) -> Shown | None:
     """Bytes do not say which message they are, but only the right one gives a sensible content."""
     saved = _decoded(SavedProfile, data)
-    if (printer := saved.printer_data) and any(
-        info.profile_index or info.instruction_infos or info.name
-        for info in printer.computation_infos
-    ):
-        if VERSION_METRIC in printer.extra_metrics:
-            return [run_in(saved).report(), text_profile(printer, saved.profile_counters, 1.0)]
-        if saved.profile_counters or printer.profile_counters_size:
-            text = text_profile(printer, saved.profile_counters, clock)
-            return [text, f"Times are for a clock of {clock:g} GHz, which --clock sets."]
-    space = _decoded(XSpace, data)
-    if any(
-        plane.name.startswith("/") or any(line.events for line in plane.lines)
-        for plane in space.planes
-    ):
-        return [
-            op_table(ops_of_events(events_of_xspace(space)), "Group", space.errors + space.warnings)
-        ]
-    return _op_profile_reports(_decoded(Profile, data))
-
-
-def reports_in(path: Path, clock: float) -> list[Any]:
-    """What there is to print about a file. `clock` is the GHz of XLA's own counters."""
-    with content_of(path) as data:
-        if reports := (_json_reports if _JSON.match(data) else _binary_reports)(data, clock):
-            return reports
-        raise ValueError(
-            "cut short, or no profile: expected an HloExecutionProfileData, an op profile, "
-            "an .xplane.pb, or a .pb or .json that tensorsmith saved"
+    if (printer := saved.printer_data) and VERSION_METRIC in printer.extra_metrics:
+        return _of_run(run_in(saved), text_profile(printer, saved.profile_counters, 1.0))
+    if (
+        printer
+        and (saved.profile_counters or printer.profile_counters_size)
+        and any(
+            each.profile_index or each.instruction_infos or each.name
+            for each in printer.computation_infos
         )
+    ):
+        return _of_counters(saved, clock)
+    return _of_op_profile(_decoded(Profile, data))
+
+
+def shown_of(data: bytes, clock: float) -> Shown:
+    """`clock` is the GHz of XLA's own counters."""
+    if is_hlo(data[:10_000].decode(errors="replace")):
+        module = HloModule(decoded_text(data))
+        return _plain(f"HLO module {module.name}", module.report())
+    try:
+        content = parsed(data)
+    except DecodeError:
+        # A message can start with a line feed and a brace too.
+        if shown := _of_message(data, clock):
+            return shown
+        raise
+    if isinstance(content, Trace):
+        return _of_run(run_of(content))
+    if shown := _of_message(data, clock) if content is None else _of_json(content, data, clock):
+        return shown
+    raise ValueError(
+        "cut short, or no profile: expected an .xplane.pb, a Chrome trace, an op profile, an "
+        "HloExecutionProfileData, HLO text, or a .pb or .json that tensorsmith saved"
+    )
+
+
+def shown_at(path: Path, clock: float) -> Shown:
+    if path.is_dir():
+        return _of_run(run_in_folder(path))
+    with content_of(path) as data:
+        return shown_of(data, clock)

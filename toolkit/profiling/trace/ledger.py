@@ -46,7 +46,7 @@ class _Scope:
     totals: dict[_Kind, _Total] = field(default_factory=dict)
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """A file's name can hold surrogates, which UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()
 
@@ -136,7 +136,7 @@ class Ledger:
         # Inner scopes come first, as callees do in XLA.
         for path, scope in sorted(self._scopes.items(), key=lambda item: -len(item[0])):
             indices[scope.number] = len(counters)
-            infos.append(HloComputationInfo(_encodable("/".join(path)) or entry, len(counters)))
+            infos.append(HloComputationInfo(encodable("/".join(path)) or entry, len(counters)))
             # The calls of several threads can add up to more than the time that passed.
             inside = sum(total.nanoseconds for total in scope.totals.values())
             counters.append(max(inside, scope.nanoseconds if path else elapsed))
@@ -148,7 +148,7 @@ class Ledger:
         for (_, name), spans in self._timelines.items():
             places = [indices[number] for number in spans[::3]]
             machine.timelines.append(
-                Timeline(_encodable(name), places, list(spans[1::3]), list(spans[2::3]))
+                Timeline(encodable(name), places, list(spans[1::3]), list(spans[2::3]))
             )
         machine.dropped_spans = self._dropped
         data = HloProfilePrinterData(

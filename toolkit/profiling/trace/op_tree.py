@@ -1,17 +1,38 @@
-"""A recording as xprof's op profile."""
+"""A run as xprof's op profile."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from tensorsmith.profiling.trace.ops import Op, finite, recorded_ops
-from tensorsmith.schemas import InstructionCategory, Metrics, Node, Profile, XLAInstruction
-from tensorsmith.schemas.generated import SavedProfile
+from tensorsmith.schemas import (
+    HloInstructionInfo,
+    InstructionCategory,
+    Metrics,
+    Node,
+    Profile,
+    SourceInfo,
+    XLAInstruction,
+)
+from tensorsmith.schemas.generated import RecordedOp, SavedProfile
 
 _MOST_OCCURRENCES = 2**32 - 1
 
 
+def _instruction(op: Op, info: HloInstructionInfo, more: RecordedOp) -> XLAInstruction:
+    layout = None if more.layout is None else more.layout.clone()
+    if (traced := more.traced) is None:
+        return XLAInstruction(
+            "custom-call", info.long_name, f"{op.group}/{op.name}", op.name, layout
+        )
+    xla = XLAInstruction(traced.opcode, info.long_name, traced.op_name, info.category, layout)
+    xla.program_id = traced.program_id
+    if traced.source_file:
+        xla.source_info = SourceInfo(traced.source_file, traced.source_line)
+    return xla
+
+
 def op_profile_of(saved: SavedProfile) -> Profile:
-    """By category the ops are grouped by function, and by program by scope."""
+    """A recording's categories are its functions, and its programs are its scopes."""
     machine, rows = saved.recording, list(recorded_ops(saved))
     assert machine is not None
     total = sum(op.seconds for op, _, _ in rows)
@@ -40,23 +61,24 @@ def op_profile_of(saved: SavedProfile) -> Profile:
         children.sort(key=lambda node: -node.metrics.raw_time if node.metrics else 0)
         return Node(name, metrics(ops), children, num_children=len(children))
 
-    def tree(name: str, group_of: Callable[[Op], str]) -> Node:
+    def tree(name: str, group_of: Callable[[Op, HloInstructionInfo], str]) -> Node:
         leaves, members = defaultdict[str, list[Node]](list), defaultdict[str, list[Op]](list)
         for op, info, more in rows:
-            layout = None if more.layout is None else more.layout.clone()
-            xla = XLAInstruction(
-                "custom-call", info.long_name, f"{op.group}/{op.name}", op.name, layout
-            )
-            leaves[group_of(op)].append(Node(op.name, metrics([op]), xla=xla))
-            members[group_of(op)].append(op)
+            leaf = Node(op.name, metrics([op]), xla=_instruction(op, info, more))
+            leaves[group_of(op, info)].append(leaf)
+            members[group_of(op, info)].append(op)
         groups = [parent(group, leaves[group], members[group]) for group in leaves]
         for group in groups if name == "by_category" else ():
             group.category = InstructionCategory()
         return parent(name, groups, [op for op, _, _ in rows])
 
+    def program(op: Op, _: HloInstructionInfo) -> str:
+        """A trace's scopes are programs and the loops in them."""
+        return op.group if machine.trace is None else op.group.partition("/")[0]
+
     return Profile(
-        by_category=tree("by_category", lambda op: op.name),
-        by_program=tree("by_program", lambda op: op.group),
-        device_type="CPU_ONLY",
+        by_category=tree("by_category", lambda op, info: info.category or op.name),
+        by_program=tree("by_program", program),
+        device_type="CPU_ONLY" if machine.trace is None else machine.trace.device_type,
         agg_dvfs_time_scale_multiplier=1.0,
     )

@@ -1,19 +1,16 @@
-"""The ops of a profile as rows, whichever message they come from."""
+"""The ops of a profile, whichever message they come from."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tensorsmith.core.text import format_bytes, format_seconds
-from tensorsmith.display.pictures import Bars
-from tensorsmith.display.table_report import TableReport
-from tensorsmith.schemas import HloInstructionInfo, Node, Profile
+from tensorsmith.layout.hlo_graph import Place
+from tensorsmith.schemas import HloInstructionInfo
 from tensorsmith.schemas.generated import RecordedOp, SavedProfile
 from tensorsmith.schemas.runtime import retired_number
 
-_FIGURES = "Calls", "Time", "Share", "Best time", "GFLOP/s", "Bytes", "GB/s"
-# Where old writers put the bytes of an HloInstructionInfo, and of Metrics.
-_OLD_INSTRUCTION_BYTES, _OLD_METRICS_BYTES = 6, 13
+# Where old writers put the bytes of an HloInstructionInfo.
+_OLD_INSTRUCTION_BYTES = 6
 
 
 class Op(NamedTuple):
@@ -27,11 +24,42 @@ class Op(NamedTuple):
     nbytes: float = 0
     best_seconds: float = 0
     shapes: str = ""
+    # How long its work went on in XLA's thread pool, after its events had ended.
+    pool_seconds: float = 0
+    # Of one call's result.
+    padding: int | None = None
+    source: str = ""
+    op_name: str = ""
+    # Its instruction is known, but not what that costs.
+    is_uncounted: bool = False
+    # Of the whole time, in a profile that has no seconds.
+    share: float | None = None
+
+    @property
+    def weight(self) -> float:
+        """What ops are ranked by."""
+        return self.seconds + self.pool_seconds if self.share is None else self.share
+
+
+def summed(ops: Sequence[Op]) -> Op:
+    paddings = [op.padding for op in ops if op.padding is not None]
+    shares = [op.share for op in ops if op.share is not None]
+    return Op(
+        "",
+        "",
+        sum(op.seconds for op in ops),
+        flops=sum(op.flops for op in ops),
+        nbytes=sum(op.nbytes for op in ops),
+        best_seconds=sum(op.best_seconds for op in ops),
+        pool_seconds=sum(op.pool_seconds for op in ops),
+        padding=sum(paddings) if paddings else None,
+        share=sum(shares) if shares else None,
+    )
 
 
 def finite(value: float | None) -> float:
     """A figure from a file, or 0 where it is absent, unknown or absurd."""
-    return value if value is not None and 0 < value < 1e100 else 0
+    return value if value is not None and 1e-100 < value < 1e100 else 0
 
 
 def bytes_accessed(info: HloInstructionInfo) -> float:
@@ -39,97 +67,30 @@ def bytes_accessed(info: HloInstructionInfo) -> float:
     return info.bytes_accessed if old is None or not math.isfinite(old) else old
 
 
+def _op(scope: str, nanoseconds: int, info: HloInstructionInfo, more: RecordedOp) -> Op:
+    flops, nbytes, best = map(finite, (more.flops, info.bytes_accessed, info.optimal_seconds))
+    op = Op(more.function, scope, finite(nanoseconds) / 1e9, more.calls, flops, nbytes, best)
+    if (traced := more.traced) is None:
+        shapes = f"{', '.join(more.operands)} -> {more.result}" if more.result else "various"
+        return op._replace(shapes=shapes)
+    nearby = traced.nearby_source and f"{traced.nearby_source} (nearby)"
+    return op._replace(
+        shapes=more.result or traced.description,
+        pool_seconds=finite(traced.pool_nanoseconds) / 1e9,
+        padding=traced.padding_bytes if traced.padding_bytes >= 0 else None,
+        source=str(Place(traced.source_file, traced.source_line)) or nearby,
+        op_name=traced.op_name,
+        is_uncounted=bool(traced.opcode) and min(more.flops, info.bytes_accessed) < 0,
+    )
+
+
 def recorded_ops(saved: SavedProfile) -> Iterator[tuple[Op, HloInstructionInfo, RecordedOp]]:
     assert saved.printer_data is not None and saved.recording is not None
     details = {each.profile_index: each for each in saved.recording.ops}
     for computation in saved.printer_data.computation_infos:
         for info in computation.instruction_infos:
-            more = details[info.profile_index]
-            seconds = saved.profile_counters[info.profile_index] / 1e9
-            figures = map(finite, (more.flops, info.bytes_accessed, info.optimal_seconds))
-            shapes = f"{', '.join(more.operands)} -> {more.result}" if more.result else "various"
-            flops, nbytes, best = figures
-            yield (
-                Op(
-                    more.function,
-                    computation.name,
-                    seconds,
-                    more.calls,
-                    flops,
-                    nbytes,
-                    best,
-                    shapes,
-                ),
-                info,
-                more,
+            more, nanoseconds = (
+                details[info.profile_index],
+                saved.profile_counters[info.profile_index],
             )
-
-
-def _leaves(node: Node, group: str) -> Iterator[Op]:
-    """An op's children are the parts of a fusion, unless they are ops that it stands for."""
-    metrics = node.metrics
-    if node.children and not (node.xla and node.xla.expression):
-        for child in node.children:
-            yield from _leaves(child, node.name)
-    elif metrics is not None:
-        nbytes = next(
-            iter(metrics.raw_bytes_accessed_array), retired_number(metrics, _OLD_METRICS_BYTES)
-        )
-        figures = (
-            finite(metrics.raw_time) / 1e12,
-            metrics.occurrences,
-            finite(metrics.raw_flops),
-            finite(nbytes),
-        )
-        category = node.xla and node.xla.category
-        yield Op(
-            node.name, category or group, *figures, shapes=node.xla.expression if node.xla else ""
-        )
-
-
-def tree_of(profile: Profile) -> Node | None:
-    roots = (
-        profile.by_category,
-        profile.by_program,
-        profile.by_provenance,
-        profile.by_category_exclude_idle,
-        profile.by_program_exclude_idle,
-        profile.by_provenance_exclude_idle,
-    )
-    present = [
-        root for root in roots if root is not None and (root.children or root.metrics is not None)
-    ]
-    return max(present, key=lambda root: bool(root.children), default=None)
-
-
-def ops_of_tree(root: Node) -> list[Op]:
-    return [op for child in root.children for op in _leaves(child, "")]
-
-
-def _cells(op: Op, total: float) -> list[str]:
-    def rate(count: float) -> str:
-        return f"{count / op.seconds / 1e9:,.2f}" if count and op.seconds else ""
-
-    return [
-        op.name,
-        op.group,
-        f"{op.calls:,}" if op.calls else "",
-        format_seconds(op.seconds),
-        f"{op.seconds / total:.1%}" if total else "",
-        format_seconds(op.best_seconds) if op.best_seconds else "",
-        rate(op.flops),
-        format_bytes(op.nbytes) if op.nbytes else "",
-        rate(op.nbytes),
-        op.shapes if len(op.shapes) < 120 else f"{op.shapes[:117]}...",
-    ]
-
-
-def op_table(ops: Iterable[Op], group: str, notes: Iterable[str] = ()) -> TableReport:
-    """The slowest first. `group` says what the ops' groups are."""
-    ranked = sorted(ops, key=lambda op: -op.seconds)
-    total = sum(op.seconds for op in ranked)
-    title = f"{len(ranked):,} op{'s' * (len(ranked) != 1)}, {format_seconds(total)} in all"
-    rows = [_cells(op, total) for op in ranked]
-    labels = [f"{op.name} ({op.group})" if op.group else op.name for op in ranked]
-    bars = Bars(labels, [op.seconds for op in ranked], "time", "s")
-    return TableReport(title, list(notes), ("Op", group, *_FIGURES, "Shapes"), rows, _FIGURES, bars)
+            yield _op(computation.name, nanoseconds, info, more), info, more

@@ -1,79 +1,105 @@
-"""A recording as an HTML page: the op tree, a roofline and the padding."""
+"""A profile as an HTML page: the op tree, a roofline and the padding."""
 
-import math
-from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
+from tensorsmith.core.text import format_seconds
 from tensorsmith.display.table_report import TableReport
-from tensorsmith.display.templates import render
+from tensorsmith.display.templates import PAGE_ROWS, render
+from tensorsmith.display.wide_table import shortened
 from tensorsmith.layout.layout import Layout
 from tensorsmith.layout.padding import Named, padding_report
-from tensorsmith.profiling.trace.ops import Op, finite, recorded_ops
+from tensorsmith.profiling.trace import roofline
+from tensorsmith.profiling.trace.op_table import TEXT, cells
+from tensorsmith.profiling.trace.ops import Op, recorded_ops, summed
+from tensorsmith.profiling.trace.scopes import Scope
 from tensorsmith.schemas.generated import Recording, SavedProfile
 
-_WIDTH, _HEIGHT, _MOST_POINTS, _LABELLED = 560, 280, 200, 6
+# A browser is slow on more rows. Past them, each scope adds up its other ops in one.
+_MOST_ROWS = 5 * PAGE_ROWS
+_OPEN_SHARE = 0.02
 
 
-def _roofline(ops: list[Op], machine: Recording) -> dict[str, Any] | None:
-    """Places in the picture, on logarithmic axes of flops a byte and GFLOP/s."""
-    shown = [op for op in ops if op.flops and op.nbytes and op.seconds][:_MOST_POINTS]
-    if not finite(machine.bandwidth):
-        return None
-    slope = math.log10(machine.bandwidth / 1e9)
-    points = [
-        (math.log10(op.flops / op.nbytes), math.log10(op.flops / op.seconds / 1e9)) for op in shown
-    ]
-    left = math.floor(min([-1.5, *(x - 0.1 for x, _ in points)]))
-    ridge = math.log10(machine.peak_flops / 1e9) - slope if finite(machine.peak_flops) else None
-    right = math.ceil(max([0.5, (ridge or 0) + 0.3, *(x + 0.5 for x, _ in points)]))
-    corner = right if ridge is None else ridge
-    roof = [(left, left + slope), (corner, corner + slope), (right, corner + slope)]
-    heights = [y for _, y in points + roof]
-    bottom, top = math.floor(min(heights) - 0.1), math.ceil(max(heights) + 0.1)
+class _Row(NamedTuple):
+    """`kind` is scope, op, or rest for what has no row of its own."""
 
-    def place(x: float, y: float) -> tuple[float, float]:
-        return round((x - left) / (right - left) * _WIDTH, 1), round(
-            (top - y) / (top - bottom) * _HEIGHT, 1
-        )
-
-    dots, labelled = [], list[tuple[float, float]]()
-    for op, point in zip(shown, points, strict=True):
-        x, y = place(*point)
-        if is_free := len(labelled) < _LABELLED and all(
-            abs(x - a) > 110 or abs(y - b) > 13 for a, b in labelled
-        ):
-            labelled.append((x, y))
-        dots.append((op, x, y, is_free))
-    return {
-        "roof": " ".join("{},{}".format(*place(*point)) for point in roof),
-        "dots": dots,
-        "across": [(place(k, top)[0], f"{10.0**k:g}") for k in range(left, right + 1)],
-        "up": [(place(left, k)[1], f"{10.0**k:g}") for k in range(bottom, top + 1)],
-    }
+    kind: str
+    op: Op
+    cells: dict[str, str]
+    # Of the whole time.
+    share: float
+    remark: str = ""
+    children: Sequence["_Row"] = ()
 
 
-def _padding(saved: SavedProfile) -> TableReport | None:
-    users: dict[str, str] = {}
+def _least_shown(scope: Scope) -> float:
+    """The weight that an op or a scope must exceed to have a row."""
+    weights, waiting = list[float](), [scope]
+    for each in waiting:
+        waiting += each.children
+        weights += each.total.weight, *(op.weight for op in each.ops)
+    return sorted(weights)[-_MOST_ROWS - 1] if len(weights) > _MOST_ROWS else -1
+
+
+def _tree(scope: Scope, total: float, least: float) -> _Row:
+    def row(kind: str, op: Op) -> _Row:
+        return _Row(kind, op, cells(op, total), min(1, op.weight / total) if total else 0)
+
+    rows = [row("op", op) for op in scope.ops if op.weight > least]
+    rows += [_tree(each, total, least) for each in scope.children if each.total.weight > least]
+    if scope.unrecorded:
+        rows.append(row("rest", Op("(not recorded)", "", scope.unrecorded)))
+    rows.sort(key=lambda each: -each.op.weight)
+    parts = [*scope.ops, *(each.total for each in scope.children)]
+    if rest := [op for op in parts if op.weight <= least]:
+        rows.append(row("rest", summed(rest)._replace(name=f"({len(rest):,} more)")))
+    unrecorded = scope.all_unrecorded()
+    remark = f"{format_seconds(unrecorded)} not recorded" if unrecorded else ""
+    return row("scope", scope.total)._replace(remark=remark, children=rows)
+
+
+def padding_of(saved: SavedProfile) -> TableReport:
+    """A run's ops work on the same few arrays, and a trace's each write their own."""
+    arrays: dict[object, Named] = {}
+    layouts: dict[str, Layout] = {}
     for op, _, more in recorded_ops(saved):
-        users.update(dict.fromkeys(filter(None, (*more.operands, more.result)), op.name))
-    arrays = [Named(name, Layout.parse(text)) for text, name in users.items()]
-    padded = [array for array in arrays if array.layout.padding_bytes]
-    return padding_report("Operands and results with padding", padded) if padded else None
+        is_traced, written = more.traced is not None, [more.result] * (op.padding is not None)
+        for text in filter(None, written if is_traced else (*more.operands, more.result)):
+            layout = layouts[text] = layouts.get(text) or Layout.parse(text)
+            if layout.padding_bytes:
+                key = more.profile_index if is_traced else text
+                arrays[key] = Named(op.name, layout, op.op_name, op.source)
+    return replace(padding_report("Arrays with padding", arrays.values()), top=PAGE_ROWS)
 
 
-def html_page(saved: SavedProfile, notes: list[str]) -> str:
-    assert saved.recording is not None
-    ops = sorted((op for op, _, _ in recorded_ops(saved)), key=lambda op: -op.seconds)
-    scopes = defaultdict[str, list[Op]](list)
-    for op in ops:
-        scopes[op.group].append(op)
+def html_page(
+    table: TableReport,
+    root: Scope,
+    machine: Recording,
+    *,
+    padding: TableReport | None = None,
+    total: float = 0,
+) -> str:
+    """`table` has the same ops, and gives the title, the notes and the columns."""
+    total = total or root.total.weight
+    figures = [
+        header
+        for k, header in enumerate(table.headers)
+        if k > 1 and header not in TEXT and (header == "Share" or any(row[k] for row in table.rows))
+    ]
     return render(
         "profiling/trace/page.html.jinja",
-        notes=notes,
-        scopes=sorted(scopes.items(), key=lambda item: -sum(op.seconds for op in item[1])),
-        total=sum(op.seconds for op in ops) or 1,
-        roofline=_roofline(ops, saved.recording),
-        width=_WIDTH,
-        height=_HEIGHT,
-        padding=_padding(saved),
+        title=table.title,
+        notes=table.notes,
+        figures=figures or ["Share"],
+        tree=_tree(root, total, _least_shown(root)),
+        total=total,
+        open_share=_OPEN_SHARE,
+        is_recording=root.passed > 0,
+        roofline=roofline.roofline_of(root.all_ops(), machine.bandwidth, machine.peak_flops),
+        width=roofline.WIDTH,
+        height=roofline.HEIGHT,
+        shortened=shortened,
+        padding=padding,
     )

@@ -1,17 +1,16 @@
-"""Timelines: writing ours for xprof and Perfetto, and adding up the ops in anyone's."""
+"""Writing a run's timelines for xprof and Perfetto."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
-from tensorsmith.profiling.trace.ops import Op, finite, recorded_ops
+from tensorsmith.profiling.trace.ops import recorded_ops
 from tensorsmith.schemas import XEvent, XEventMetadata, XLine, XPlane, XSpace, XStat, XStatMetadata
 from tensorsmith.schemas.generated import Recording, SavedProfile
 
 _HOST = "/host:CPU"
-# The stat by which JAX tells ops from other events, and the line in which xprof does.
-_OP_STAT, _OP_LINE = "hlo_op", "XLA Ops"
+# The stat by which JAX tells ops from other events.
+_OP_STAT = "hlo_op"
 
 
 def _labels(saved: SavedProfile) -> dict[int, tuple[str, dict[str, Any]]]:
@@ -87,86 +86,3 @@ def chrome_trace_of(saved: SavedProfile) -> str:
             )
     notes = {"warnings": dropped_note(saved.recording)}
     return json.dumps({"traceEvents": events, "displayTimeUnit": "ns", "otherData": notes}) + "\n"
-
-
-class TraceEvent(NamedTuple):
-    """An event of some timeline, in seconds."""
-
-    line: object
-    name: str
-    start: float | None
-    length: float
-    calls: int
-    stats: dict[str, Any]
-    is_op: bool
-
-
-def _stats(stats: Iterable[XStat], plane: XPlane) -> dict[str, Any]:
-    def name_of(number: int) -> str:
-        return plane.stat_metadata[number].name if number in plane.stat_metadata else ""
-
-    def value_of(stat: XStat) -> Any:
-        if stat.ref_value is not None:
-            return name_of(stat.ref_value)
-        return stat.str_value or stat.uint64_value or stat.int64_value or stat.double_value
-
-    return {name_of(stat.metadata_id): value_of(stat) for stat in stats}
-
-
-def events_of_xspace(space: XSpace) -> Iterator[TraceEvent]:
-    for plane in space.planes:
-        shared = {key: _stats(each.stats, plane) for key, each in plane.event_metadata.items()}
-        for line in plane.lines:
-            for event in line.events:
-                metadata = plane.event_metadata.get(event.metadata_id) or XEventMetadata()
-                name = metadata.display_name or metadata.name or f"event {event.metadata_id}"
-                stats = shared.get(event.metadata_id, {}) | _stats(event.stats, plane)
-                start = None if event.num_occurrences else (event.offset_ps or 0) / 1e12
-                figures = start, finite(event.duration_ps) / 1e12, event.num_occurrences or 1
-                yield TraceEvent(
-                    id(line), name, *figures, stats, _OP_STAT in stats or line.name == _OP_LINE
-                )
-
-
-def _number(value: Any) -> float:
-    return finite(value) if isinstance(value, int | float) else 0
-
-
-def events_of_chrome_trace(events: Any) -> Iterator[TraceEvent]:
-    if not isinstance(events, list) or not all(isinstance(event, dict) for event in events):
-        raise ValueError("'traceEvents' is not a list of objects")
-    for event in events:
-        if event.get("ph") == "X":
-            stats = event["args"] if isinstance(event.get("args"), dict) else {}
-            start, length = (_number(event.get(key)) / 1e6 for key in ("ts", "dur"))
-            line = f"{event.get('pid')} {event.get('tid')}"
-            yield TraceEvent(
-                line, str(event.get("name")), start, length, 1, stats, _OP_STAT in stats
-            )
-
-
-def ops_of_events(everything: Iterable[TraceEvent]) -> list[Op]:
-    """The events marked as ops, or all if none is, each without the time of those in it."""
-    spans = list(everything)
-    lines = defaultdict[object, list[TraceEvent]](list)
-    for span in [span for span in spans if span.is_op] or spans:
-        lines[span.line].append(span)
-    totals = defaultdict[tuple[str, ...], list[float]](lambda: [0.0] * 4)
-    for own in lines.values():
-        around: list[tuple[float, list[float]]] = []
-        for span in sorted(own, key=lambda span: (span.start or 0, -span.length)):
-            stats = span.stats
-            group = stats.get("hlo_module") or stats.get("hlo_category") or ""
-            total = totals[span.name, str(group), str(stats.get("shapes") or "")]
-            costs = (span.calls * _number(stats.get(key)) for key in ("flops", "bytes_accessed"))
-            total[:] = map(sum, zip(total, (span.length, span.calls, *costs), strict=True))
-            if span.start is not None:
-                while around and around[-1][0] <= span.start + span.length / 2:
-                    around.pop()
-                if around:
-                    around[-1][1][0] -= span.length
-                around.append((span.start + span.length, total))
-    return [
-        Op(name, group, max(0, seconds), int(calls), flops, nbytes, shapes=shapes)
-        for (name, group, shapes), (seconds, calls, flops, nbytes) in totals.items()
-    ]
