@@ -130,7 +130,9 @@ def test_the_code_runs_as_printed_and_in_floats(tmp_path, times, line):
 def test_only_a_budget_adds_samples():
     a, profiler = sp.eye_array(50, format="csr"), ts.SparseProfiler(ts.BenchmarkConfig.fast())
     assert {len(each.samples) for each in profiler.profile_format_comparison(a)[:-1]} == {3}
-    assert {len(each.samples) for each in profiler.profile_format_comparison(a, budget=0)[:-1]} == {3}
+    assert {len(each.samples) for each in profiler.profile_format_comparison(a, budget=0)[:-1]} == {
+        3
+    }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(margins, "worth_sampling", lambda _, running: running)
         records = profiler.profile_format_comparison(a, budget=0.1)[:-1]
