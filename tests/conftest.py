@@ -13,6 +13,12 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
 @pytest.fixture(autouse=True)
+def no_stated_width(monkeypatch):
+    """Tables fit COLUMNS, which pytest-xdist's workers set."""
+    monkeypatch.delenv("COLUMNS", raising=False)
+
+
+@pytest.fixture(autouse=True)
 def default_threads():
     yield
     ts.set_num_threads(None)

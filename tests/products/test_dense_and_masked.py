@@ -145,7 +145,6 @@ BROKEN.indices[1] = 9
         (ValueError, "expected matrices", (A, np.ones(4)), {"mask": A}),
         (ValueError, "4 is not 3", (A, A), {"format": "dense"}),
         (ValueError, "'full'", (A, A.T), {"format": "full"}),
-        (TypeError, "both operands are dense", (np.eye(2), np.eye(2)), {"format": "dense"}),
         (TypeError, "out cannot hold", (A, np.eye(4)), {"mask": A, "out": np.ones((3, 4))}),
         (
             ValueError,

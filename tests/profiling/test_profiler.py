@@ -168,4 +168,4 @@ def test_every_format_is_timed_or_listed_with_the_reason(profiler):
     }
     text = " ".join(str(report).split())
     assert "Skipped symmetric: the matrix is not symmetric: (0, 1) is 2.0" in text
-    assert text.endswith("op = ts.tune(a, columns=(1, 4))")
+    assert "Tuned for A @ 4 columns, it is" in text

@@ -233,7 +233,7 @@ def test_symbolic_sizes_are_bound(case):
         (sparse_arrays, {"elements": [1, 2]}, TypeError, r"\[1, 2\]"),
         (sparse_arrays, {"canonical": "yes"}, TypeError, "'yes'"),
         (sparse_arrays, {"index_dtype": "i2"}, TypeError, "int16"),
-        (matmul_operands, {"kinds": "dense @ dense"}, ValueError, "'dense @ dense'"),
+        (matmul_operands, {"kinds": "dense @ full"}, ValueError, "'dense @ full'"),
         (tilings, {"shape": ()}, ValueError, "at least 1"),
         (layouts, {"element_types": "float32"}, ValueError, "'float32'"),
         (messages, {"kind": dict}, TypeError, "dict"),

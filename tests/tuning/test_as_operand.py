@@ -1,6 +1,8 @@
 """The tuned operator as an argument of `matmul`, and what our objects say of their size."""
 
+import gc
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -45,18 +47,30 @@ def test_a_transpose_that_the_pinned_format_does_not_suit_is_csr():
         ts.tune(a.T, format="ell")
 
 
+def tuned_on_both_sides(x):
+    op = ts.tune(sp.csr_array(x), format="sell")
+    op.T @ x[:, 0]
+    return op
+
+
 @pytest.mark.parametrize(
-    ("make", "copies"),
+    "make",
     [
-        (lambda x: ts.Tensor(x), 1),
-        (lambda x: ts.to_tiles(x, (10, 10)), 1),
-        (lambda x: ts.to_tiles(x, (10, 10), copy=True), 2),
-        (lambda x: ts.convert(x, "rle"), 1),
-        (lambda x: ts.tune(sp.csr_array(x), format="csr"), 1.5),
+        ts.Tensor,
+        lambda x: ts.to_tiles(x, (10, 10)),
+        lambda x: ts.to_tiles(x, (10, 10), copy=True),
+        lambda x: ts.convert(x, "rle"),
+        tuned_on_both_sides,
     ],
 )
-def test_the_size_counts_the_arrays(make, copies):
-    x = RNG.random((200, 300)) + 1
-    held = make(x)
+def test_the_size_is_the_memory_that_it_keeps(make):
+    make(RNG.random((400, 300)))
+    tracemalloc.start()
+    try:
+        held = make(RNG.random((400, 300)))
+        gc.collect()
+        kept, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
     for size in sys.getsizeof(held), sizeof(held):
-        assert size == pytest.approx(copies * x.nbytes, rel=0.05)
+        assert size == pytest.approx(kept, rel=0.05)

@@ -33,7 +33,7 @@ class _ModuleReport(WideTable):
         yield from (*self._first()._printed(room), "", *super()._printed(room))
 
     def _repr_html_(self) -> str:
-        return f"{self._first()._repr_html_()}\n<br>\n{super()._repr_html_()}"
+        return f"{self._first()._repr_html_()}\n<p></p>\n{super()._repr_html_()}"
 
 
 def _running(graph: Graph, costs: Costs) -> Iterator[tuple[str, Instruction, int, bool]]:
