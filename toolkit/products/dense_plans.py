@@ -44,7 +44,7 @@ class _Plan(NamedTuple):
 
 def _sum_dtype(dtype: DType) -> DType:
     """Processors multiply no bytes in vectors, and the low byte of a wider sum is the same."""
-    return {"e": _FLOAT32, "b": _UINT16, "B": _UINT16}.get(dtype.char, dtype)
+    return _FLOAT32 if dtype.char == "e" else _UINT16 if dtype.char in "bB" else dtype
 
 
 def _block(length: int, count: int, multiple: int) -> int:

@@ -69,7 +69,7 @@ def matmul(
         options = {"dtype": dtype, "format": format, "mask": mask, "top": top, "above": above}
         return record("matmul", _load("cost").cost_of_product, matmul, a, b, out=out, **options)
     # The calls that may take only a microsecond come first.
-    if format is mask is top is above is dtype is None and type(b) is _ARRAY:
+    if type(b) is _ARRAY and format is mask is top is above is None and dtype is None:
         if type(a) is _ARRAY:
             return _load("dense").multiply_arrays(a, b, out, None)
         if b.ndim < 3 and (stored := storage_of(a)) is not None:
