@@ -63,6 +63,12 @@ def test_slow_spells_and_stalls_do_not_move_the_verdict(rng, case):
     assert report.best_formats == {"m": best}
 
 
+@pytest.mark.parametrize(("times", "best"), [((0.5, 1.3), "csr"), ((0.5, 1.02), "sell")])
+def test_a_format_that_loses_one_job_must_win_the_other_by_far(times, best):
+    sell = [record(job, "sell", [time] * 9) for job, time in zip(JOBS, times, strict=True)]
+    assert report_of({"csr": 1.0}, sell).best_formats == {"m": best}
+
+
 def test_noise_is_called_noise():
     text = text_of(report_of({"csr": 1.0, "rle": [0.3, 0.5, 2, 0.6, 3, 0.7, 1.5, 0.6, 1.2]}))
     assert "Use csr" in text

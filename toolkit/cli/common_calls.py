@@ -1,5 +1,6 @@
 """Small calls that reach every kernel that ordinary programs use, for `warmup` to compile."""
 
+import io
 import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,6 +13,7 @@ from tensorsmith.accelerator.rehearsal import rehearsals
 from tensorsmith.cli.sample import sample_matrix
 from tensorsmith.core.timing import compile_bandwidth_probe, peak_flops
 from tensorsmith.products.matmul import matmul
+from tensorsmith.readers.read import read
 from tensorsmith.sparse.convert import convert
 from tensorsmith.sparse.formats.registry import formats
 from tensorsmith.sparse.regroup import transpose_through_buckets
@@ -90,12 +92,16 @@ def common_calls() -> Calls:
         yield from _tuned(dtype, index)
         yield from _with_dense(mesh := _typed(sample_matrix(20), dtype, index))
         yield from (partial(_in_format, mesh, name) for name in formats())
+        scattered = _typed(_graph(600_000, 1000), dtype, index)
+        yield partial(matmul, scattered.T, np.ones(scattered.shape[0], dtype))
     for dtype, index in itertools.product(_FLOATS + _COUNTS, ("int32", "int64")):
         yield from _one_shot(_typed(sample_matrix(20) * 100, dtype, index))
     for dtype, index in itertools.product(_FLOATS, ("int32", "int64")):
         yield from rehearsals(dtype, index)
     for dtype in _FLOATS:
         yield partial(fold, np.ones((8, 4), dtype), (2, 3, 3), 2)
+    text = b"%%MatrixMarket matrix coordinate real general\n1 1 999\n" + b"1 1 1\n" * 999
+    yield lambda: read(io.BytesIO(text))
     yield partial(concat, [np.ones(2)] * 2)
     yield partial(concat, [np.ones(4)[::2]] * 2)
     yield from (compile_bandwidth_probe, partial(peak_flops, 1))

@@ -19,6 +19,8 @@ _PLAIN_FIRST = "csr", "csc", "coo", "bsr", "dia", "ell", "rle", "sell", "symmetr
 _LIKELY, _CERTAIN = 1.645, 2.6
 # Leads drift by this much over seconds, which samples that are taken back to back do not show.
 _DRIFT = 1.05
+# A format that wins one job and loses another is a poor choice, since tuning gets the best of both.
+_WEIGHT_OF_A_LOSS = 4
 
 # A format's samples for each job, and those of several formats.
 Samples = Mapping[str, Sequence[float]]
@@ -55,12 +57,15 @@ def plainness(name: str) -> int:
     return _PLAIN_FIRST.index(name) if name in _PLAIN_FIRST else len(_PLAIN_FIRST) + (name == TUNED)
 
 
-def margin(challenger: Samples, holder: Samples, deviations: float = _LIKELY) -> Margin:
+def margin(
+    challenger: Samples, holder: Samples, deviations: float = _LIKELY, loss_weight: int = 1
+) -> Margin:
     """The geometric mean over the challenger's jobs. The bounds assume no distribution."""
     middles, below, above = [], [], []
     for job, samples in challenger.items():
         pairs = zip(holder[job], samples, strict=False)
         logs = sorted(math.log(theirs) - math.log(ours) for theirs, ours in pairs)
+        logs = [min(log, loss_weight * log) for log in logs]
         # The number of pairs below the true median is binomial.
         rank = max(0, math.floor((len(logs) - deviations * math.sqrt(len(logs))) / 2))
         middles.append(middle := statistics.median(logs))
@@ -71,13 +76,17 @@ def margin(challenger: Samples, holder: Samples, deviations: float = _LIKELY) ->
     return Margin(*(math.exp(min(700, bound / len(middles))) for bound in bounds))
 
 
+def _challenge(challenger: Samples, holder: Samples, deviations: float = _LIKELY) -> Margin:
+    return margin(challenger, holder, deviations, _WEIGHT_OF_A_LOSS)
+
+
 def _duels(field: Field) -> tuple[str, list[tuple[str, str]]]:
     """From the plainest on, each format challenges the holder. Gives the last, and the pairs."""
     holder, *challengers = sorted(field, key=plainness)
     duels = []
     for name in challengers:
         duels.append((name, holder))
-        if margin(field[name], field[holder]).wins:
+        if _challenge(field[name], field[holder]).wins:
             holder = name
     return holder, duels
 
@@ -89,7 +98,7 @@ def decide(field: Field) -> Outcome:
     doubts = [
         name
         for name, holder in duels
-        if name in ties and margin(field[name], field[holder]).is_in_doubt
+        if name in ties and _challenge(field[name], field[holder]).is_in_doubt
     ]
     return Outcome(winner, ties, doubts)
 
@@ -102,11 +111,11 @@ def in_every_job(field: Field) -> dict[str, Samples]:
 
 
 def _may_win(challenger: Samples, holder: Samples) -> bool:
-    return margin(challenger, holder, _CERTAIN).high * _DRIFT > WORTHWHILE
+    return _challenge(challenger, holder, _CERTAIN).high * _DRIFT > WORTHWHILE
 
 
 def _is_open(challenger: Samples, holder: Samples) -> bool:
-    _, low, high = margin(challenger, holder, _CERTAIN)
+    _, low, high = _challenge(challenger, holder, _CERTAIN)
     return low / _DRIFT <= WORTHWHILE < high * _DRIFT
 
 
