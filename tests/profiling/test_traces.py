@@ -15,6 +15,7 @@ from pages import tags_in, tree_rows
 import parsers
 import tensorsmith as ts
 from support import peak_bytes, run_command
+from tensorsmith.layout.hlo_proto import read_proto
 from tensorsmith.profiling.trace import content, page
 from tensorsmith.schemas import (
     DecodeError,
@@ -241,6 +242,31 @@ def test_a_module_that_cannot_be_read(load):
         load(trace({1: module()[:-3]}, host))
     run = load(trace({1: module(element_type=99)}, host))
     assert "element type 99" in str(run.report()) and nanoseconds(run) == {"negate.1": 5000}
+
+
+OPCODES = """
+    fusion while call conditional sort reduce map scatter async-start custom-call
+    parameter tuple get-tuple-element dot gather dynamic-update-slice bitcast add"""
+SHAPES = [hlo.ShapeProto(11), hlo.ShapeProto(11, [3, 2]), hlo.ShapeProto(13)]
+
+
+@given(st.data())
+def test_an_instruction_may_have_any_operands_and_callees(data):
+    def earlier(count):
+        return data.draw(st.lists(st.sampled_from(range(count)), max_size=3)) if count else []
+
+    def instruction(number, k):
+        opcode, shape = (data.draw(st.sampled_from(each)) for each in (OPCODES.split(), SHAPES))
+        links = {"operand_ids": earlier(k), "called_computation_ids": earlier(number)}
+        return hlo.HloInstructionProto(f"i{number}.{k}", opcode, shape, id=k, **links)
+
+    computations = [
+        hlo.HloComputationProto(f"c{n}", [instruction(n, k) for k in range(3)], n, 2)
+        for n in range(3)
+    ]
+    message = hlo.HloProto(hlo.HloModuleProto("jit_f", computations, 2)).encode()
+    assert len(read_proto(message).computations) == 3
+    parsers.hlo_proto(message)
 
 
 def event(phase, name, ts, **more):

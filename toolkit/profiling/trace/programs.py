@@ -60,9 +60,10 @@ class Program:
         """A fusion that the compiler has left without one has that of its costliest part."""
         graph, candidates = self._graph, [instruction]
         if instruction.opcode == "fusion" and not graph.place_of(instruction).file:
-            (callee,) = instruction.callees
-            parts, costs = graph.computations[callee].instructions, self._costs.of[callee]
-            candidates += sorted(parts.values(), key=lambda each: costs[each.name].figures())[::-1]
+            for callee in instruction.callees[:1]:  # a damaged module may give it none
+                parts, costs = graph.computations[callee].instructions, self._costs.of[callee]
+                by_cost = sorted(parts.values(), key=lambda each: costs[each.name].figures())
+                candidates += reversed(by_cost)
         best = next((each for each in candidates if graph.place_of(each).file), instruction)
         return instruction.origin.op_name or best.origin.op_name, graph.place_of(best)
 
