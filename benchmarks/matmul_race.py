@@ -28,7 +28,9 @@ MOST_PRODUCTS = 100_000_000
 
 
 def _whole_numbers(shape: Shape, dtype: str) -> np.ndarray:
-    """Small enough for their products to add up exactly."""
+    """Small enough for their products to add up exactly, unless `dtype` starts with "any"."""
+    if dtype != (name := dtype.removeprefix("any ")):
+        return np.random.default_rng(shape).integers(0, np.iinfo(name).max, shape, name)
     return np.random.default_rng(shape).integers(0, 3, shape, np.uint8).astype(dtype)
 
 
@@ -107,6 +109,10 @@ _FLOATS = ["float32", "float64"]
 JOBS: dict[str, tuple[Callable[[Path, Path], Cases], list[str]]] = {
     "integers": (
         functools.partial(_dense_cases, _SQUARES, ["int32", "int64", "uint8", "float16"]),
+        ["numpy", "torch"],
+    ),
+    "large_integers": (
+        functools.partial(_dense_cases, _SQUARES, ["any int32", "any int64"]),
         ["numpy", "torch"],
     ),
     "tiny": (functools.partial(_dense_cases, _TINY, _FLOATS), ["numpy"]),

@@ -28,7 +28,10 @@ def items_of(_: Any, region: Any, model: Any) -> Any:
 
 @primitive
 def resized(_: Any, value: Any, span: Any) -> Any:
-    """A scalar or vector in a span's dtype. Integers wrap, and uint16 beside float32 is a half."""
+    """A scalar or vector in a span's dtype. Integers wrap, and uint16 beside float32 is a half.
+
+    An integer beside a float of its own size is signed, and both must hold the value exactly.
+    """
     is_vector = isinstance(value, Vector)
     old, new = value.dtype if is_vector else value, span.dtype
     result = Vector(new, value.lanes) if is_vector else new
@@ -38,6 +41,8 @@ def resized(_: Any, value: Any, span: Any) -> Any:
         half = ir.VectorType(ir.HalfType(), value.lanes) if is_vector else ir.HalfType()
         if old == new:
             return given
+        if old.bitwidth == new.bitwidth:
+            return (builder.sitofp if isinstance(new, types.Float) else builder.fptosi)(given, kind)
         if isinstance(new, types.Float):
             return builder.fpext(builder.bitcast(given, half), kind)
         if isinstance(old, types.Float):

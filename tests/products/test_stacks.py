@@ -93,6 +93,23 @@ def test_stacks_of_tiny_matrices(small_limits, dtype, m, k, n, data, leading):
     dense._route.cache_clear()
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize(("dtype", "exact_bits"), [("i4", 24), ("u4", 24), ("i8", 53), ("u8", 53)])
+@given(generators, st.integers(-2, 8), st.integers(1, 17), st.sampled_from([1, -1]), teams)
+def test_integers_are_exact_on_both_sides_of_what_floats_hold(
+    dtype, exact_bits, rng, excess, left_bits, sign, team
+):
+    right_bits = exact_bits + excess - left_bits - 6
+    a, b = (
+        (2 ** max(0, bits) - rng.integers(0, 2, shape)) * factor
+        for bits, shape, factor in [(left_bits, (70, 64), sign), (right_bits, (64, 67), 1)]
+    )
+    a, b = a.astype(dtype), b.astype(dtype)
+    with forced_threads(team):
+        assert_same(ts.matmul(a, b), a @ b)
+        assert_same(ts.matmul(b.T, a.T), b.T @ a.T)
+
+
 def test_halves_are_added_in_float32_and_rounded_once():
     rng = np.random.default_rng(0)
     a, b = rng.standard_normal((2, 300, 300)).astype(np.float16)

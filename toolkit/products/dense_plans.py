@@ -28,6 +28,8 @@ _CYCLES = 2
 # Up to this many columns of b are worth turning, so that dot products can use vectors.
 _FEW_COLUMNS = 8
 _LONG_INNER = 1 << 16
+# From this height, width and inner length, finding the operands' ranges costs little.
+_WORTH_RANGES = 64
 _FLOAT32, _UINT16 = np.dtype(np.float32), np.dtype(np.uint16)
 
 
@@ -45,6 +47,23 @@ class _Plan(NamedTuple):
 def _sum_dtype(dtype: DType) -> DType:
     """Processors multiply no bytes in vectors, and the low byte of a wider sum is the same."""
     return _FLOAT32 if dtype.char == "e" else _UINT16 if dtype.char in "bB" else dtype
+
+
+def _exact_floats(a: Array, b: Array) -> DType | None:
+    """Floats of the integers' size, which multiply faster, if they hold every partial sum."""
+    if (
+        a.dtype.kind not in "iu"
+        or a.itemsize < 4
+        or min(*a.shape[-2:], b.shape[-1]) < _WORTH_RANGES
+    ):
+        return None
+    floats, bound = np.dtype(f"f{a.itemsize}"), a.shape[-1]
+    for operand in a, b:
+        signed = operand.view(f"i{a.itemsize}")
+        bound *= max(1, -int(signed.min()), int(signed.max()))
+        if bound > 2 << np.finfo(floats).nmant:
+            return None
+    return floats
 
 
 def _block(length: int, count: int, multiple: int) -> int:
@@ -148,5 +167,7 @@ def multiply_stacks(a: Array, b: Array, y: Array) -> None:
     plan = _plan(y.shape, (a.shape, a.strides), (b.shape, b.strides), dtype, team)
     if y.ndim == 2 and plan.units < team < _LONG_INNER <= len(b) and dtype.kind != "f":
         _by_parts(a, b, y, team)
+    elif plan.kernel is multiply_by_tiles and (floats := _exact_floats(a, b)) is not None:
+        _run(plan._replace(sums=floats), a, b, y)
     else:
         _run(plan, a, b, y)
