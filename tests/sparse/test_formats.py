@@ -113,10 +113,11 @@ def test_scipys_diagonals_of_any_length_and_order(rng, shape, length, offsets, t
         assert_same(ts.convert(a, "dense"), dense)
 
 
-@pytest.mark.parametrize("name", ["sell", "ell"])
-@given(generators, teams, st.integers(1, 19), st.sampled_from([0.3, 0.98, 1]))
-def test_a_vector_times_long_rows_that_share_their_columns(name, rng, team, height, density):
-    dense = values(rng, (height, 300), float) * (rng.random((height, 300)) < density)
+@pytest.mark.parametrize("name", ["sell", "ell", "rle"])
+@given(generators, teams, st.integers(1, 19), st.sampled_from([0.3, 0.98, 1, None]))
+def test_a_vector_times_long_rows_that_threads_part_within(name, rng, team, height, density):
+    density = density or rng.choice([0, 0.05, 0.5, 1], (height, 1))
+    dense = values(rng, (height, 700), float) * (rng.random((height, 700)) < density)
     x = values(rng, height, float)
     with forced_threads(team):
         assert_same(ts.matmul(x, ts.convert(dense, name)), x @ dense)

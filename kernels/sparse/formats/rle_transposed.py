@@ -1,6 +1,6 @@
 """The transpose of row runs times a dense operand, in the chunks of the scatter kernels."""
 
-from tensorsmith.kernels.partition import pass_width, rows_of_chunk
+from tensorsmith.kernels.partition import pass_width, row_of_entry, rows_of_chunk
 from tensorsmith.kernels.runtime.launcher import kernel, my_share
 from tensorsmith.kernels.runtime.signature import Constant, Indices, Values, ValuesOut, Words
 from tensorsmith.kernels.simd import (
@@ -32,14 +32,14 @@ def rle_transposed_spmv(
     y: ValuesOut,
     parts: ValuesOut,
 ) -> int:
-    """One chunk of rows' share of A.T @ x."""
+    """One chunk of runs' share of A.T @ x. Chunks may part within a row."""
     chunk, chunks, _ = my_share(task)
     sums = part_of(y, parts, chunk)
     clear(sums)
-    first, last = rows_of_chunk(row_runs, chunk, chunks)
-    for row in range(first, last):
-        run, stop, factor = row_runs[row], row_runs[row + 1], x[row]
-        at = starts[run]
+    run, last = rows_of_chunk(starts, chunk, chunks)
+    row = row_of_entry(row_runs, run)
+    while run < last:
+        at, stop, factor = starts[run], min(row_runs[row + 1], last), x[row]
         if starts[stop] - at == stop - run:
             for entry in range(at, starts[stop]):
                 sums[columns[run]] = multiply_add(sums[columns[run]], data[entry], factor)
@@ -66,6 +66,7 @@ def rle_transposed_spmv(
                 sums[column] = multiply_add(sums[column], data[at], factor)
                 at, column = at + 1, column + 1
             run += 1
+        row += 1
     return OK
 
 

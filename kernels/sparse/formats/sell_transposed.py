@@ -1,6 +1,6 @@
 """The transpose of sliced ELL times a dense operand, in the chunks of the scatter kernels."""
 
-from tensorsmith.kernels.partition import pass_width, rows_of_chunk
+from tensorsmith.kernels.partition import even_share, pass_width, row_of_entry, rows_of_chunk
 from tensorsmith.kernels.runtime.launcher import kernel, my_share
 from tensorsmith.kernels.runtime.signature import (
     Constant,
@@ -49,12 +49,16 @@ def sell_transposed_spmv(
     y: ValuesOut,
     parts: ValuesOut,
 ) -> int:
-    """One chunk of slices' share of A.T @ x."""
+    """One chunk of steps' share of A.T @ x. Chunks may part within a slice."""
     chunk, chunks, _ = my_share(task)
     sums = part_of(y, parts, chunk)
     clear(sums)
     first, last = rows_of_chunk(starts, chunk, chunks)
-    for number in range(first, last):
+    first, last = starts[first], starts[last]
+    if starts[starts.size - 1] > _STRETCH * (starts.size - 1):  # one slice may hold most entries
+        first, last = even_share(starts[starts.size - 1], chunk, chunks)
+    final = row_of_entry(starts, last - 1) if first < last else -1
+    for number in range(row_of_entry(starts, first), final + 1):
         header, at = window(headers, number * HEADER, HEADER), starts[number] * SLICE
         near = window(sums, header[BASE], sums.size - header[BASE])
         own, steps, entries = window(lengths, number * SLICE, SLICE), 0, 0
@@ -68,8 +72,10 @@ def sell_transposed_spmv(
             and offsets[at + _STRETCH * SLICE] == offsets[at + _STRETCH * SLICE + 1]
         ):
             whole = 0
+        skipped, steps = max(0, first - starts[number]), min(steps, last - starts[number])
+        at, whole = at + skipped * SLICE, max(skipped, min(whole, steps))
         factors = pick(x, indices_at(rows, number * SLICE, SLICE))
-        for step in range(whole):
+        for step in range(skipped, whole):
             prefetch(data, at + _AHEAD)
             products = multiply_add(zeros(y, SLICE), load(data, at, SLICE), factors)
             if step >= header[FULL_STEPS]:
@@ -80,7 +86,7 @@ def sell_transposed_spmv(
                 at += 1
         while whole < steps:
             for lane in range(SLICE):
-                slot, end = at + lane, at + min(_STRETCH, own[lane] - whole) * SLICE
+                slot, end = at + lane, at + min(_STRETCH, min(own[lane], steps) - whole) * SLICE
                 factor = x[rows[number * SLICE + lane]] if slot < end else x[0]
                 while slot < end:
                     near[offsets[slot]] = multiply_add(near[offsets[slot]], data[slot], factor)
