@@ -143,7 +143,7 @@ def aarch64(session: nox.Session) -> None:
 
 @nox.session
 def mypy(session: nox.Session) -> None:
-    _install(session, "plot,testing", "mypy")
+    _install(session, "plot,testing", "mypy", "--no-compile")
     session.run("mypy", "-p", "tensorsmith")
 
 

@@ -15,6 +15,7 @@ import tensorsmith as ts
 from tensorsmith.accelerator import dispatch
 from tensorsmith.accelerator.seams import SEAMS
 from tensorsmith.kernels.runtime import threads
+from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
 from tensorsmith.sparse import assembly, regroup
 
 pytestmark = pytest.mark.kernels
@@ -23,6 +24,8 @@ pytestmark = pytest.mark.kernels
 TYPES = [("f8", "i4"), ("f4", "i8"), ("i8", "i8"), ("i4", "i4"), ("?", "i4")]
 if IS_DEEP := settings.default.max_examples > 1000:
     TYPES += [("f8", "i8"), ("f4", "i4"), ("u1", "i4"), ("u8", "i8"), ("i2", "i4"), ("c16", "i4")]
+elif BOUNDS_CHECKED:  # each would compile again, to reach the same indices
+    TYPES = TYPES[:1]
 
 
 def values(rng, shape, dtype, special=False):
