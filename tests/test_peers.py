@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 from unittest import mock
 
@@ -31,6 +32,30 @@ def test_their_tensors_are_dense_operands(use):
     if use != "pack":  # JAX keeps no Fortran order
         with jax.enable_x64():
             check_like_numpy(use, jnp.asarray)
+
+
+@pytest.mark.parametrize(
+    "size_of",
+    [
+        lambda n: (n - 3) // 2 + 1,
+        lambda n: n + -n % 8,
+        lambda n: math.ceil(n / 4),
+        lambda n: math.floor((n - 5) / 3),
+        lambda n: torch.sym_max(n, 30),
+    ],
+)
+def test_dimensions_as_pytorch_exports_them(size_of):
+    class Resize(torch.nn.Module):
+        def forward(self, x):
+            return x, x.new_ones(size_of(x.shape[0]))
+
+    exported = torch.export.export(
+        Resize(), (torch.ones(37),), dynamic_shapes=[{0: torch.export.Dim.AUTO}]
+    )
+    outputs = exported.graph.output_node().args[0]
+    symbol, text = (str(node.meta["val"].shape[0]) for node in outputs)
+    for size in range(20, 60):
+        assert ts.dim(text).eval({symbol: size}) == size_of(size)
 
 
 def test_a_tensor_with_gradients_is_refused_with_advice():

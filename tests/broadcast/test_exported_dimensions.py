@@ -52,6 +52,9 @@ def test_values_are_sympys(expression, numbers):
         ("Mod(W, 8) + W % 3", 3),
         ("-W**2", -100),
         ("input.1 * a.b.0", 6),
+        ("W + (PythonMod(-W, 8))", 16),
+        ("CeilToInt(IntTrueDiv(W, 4)) + FloorToInt(IntTrueDiv(-W, 3))", -1),
+        ("FloorDiv(W - 3, 2)", 3),
         # Outside floor and ceiling, `/` rounds at once.
         ("W/4 + W/4", 4),
         ("floor(W/4 + W/4)", 5),
@@ -68,6 +71,7 @@ def test_forms_that_exporters_write(text, expected):
         ("floor(W, 2)", "expected ')'"),
         ("W % N", "divisor is 'N'"),
         ("floor(W/0)", "divisor is '0'"),
+        ("floor(W) + IntTrueDiv(W, 4)", "IntTrueDiv gives a fraction"),
         ("W**N", "exponent"),
         ("9**999**999", "bits"),
         ("input.", "found '.'"),

@@ -21,15 +21,17 @@ _NOT_SYMBOLS = "None", "True", "False"
 _MAX_WORK = 100_000
 
 _Operation = Callable[..., Quotient]
-# Each with its number of arguments, or None for any. The capitals are SymPy's.
+# Each with its number of arguments, or None for any. The capitals are SymPy's and PyTorch's.
 _FUNCTIONS: dict[str, tuple[_Operation, int | None]] = {
     **{
         name: (functools.partial(quotients.call, name.lower()), None)
         for name in (*forms.FUNCTIONS, "Min", "Max")
     },
-    "floor": (quotients.floor, 1),
-    "ceiling": (quotients.ceiling, 1),
-    "Mod": (quotients.remainder, 2),
+    **dict.fromkeys(("floor", "FloorToInt"), (quotients.floor, 1)),
+    **dict.fromkeys(("ceiling", "CeilToInt"), (quotients.ceiling, 1)),
+    **dict.fromkeys(("Mod", "PythonMod"), (quotients.remainder, 2)),
+    "FloorDiv": (quotients.floor_divide, 2),
+    "IntTrueDiv": (quotients.divide, 2),
 }
 _OPERATORS: dict[str, _Operation] = {
     "*": quotients.multiply,
@@ -139,7 +141,9 @@ class _Parser:
         if token not in _FUNCTIONS:
             raise self._error(f"{abridged(token)} is not one of {', '.join(_FUNCTIONS)}", start)
         (operation, count), was_exact = _FUNCTIONS[token], self._is_exact
-        self._is_exact |= token in ("floor", "ceiling")
+        if operation is quotients.divide and not was_exact:
+            raise self._error(f"{token} gives a fraction, which nothing rounds", start)
+        self._is_exact |= operation in (quotients.floor, quotients.ceiling)
         arguments, self._is_exact = self._in_parentheses(depth, count), was_exact
         return self._apply(start, operation, *arguments)
 
