@@ -1,6 +1,8 @@
 """The fast way through Matrix Market text must give just what the careful one does."""
 
+import gc
 import re
+import tracemalloc
 from unittest import mock
 
 import numpy as np
@@ -102,6 +104,18 @@ def test_scipy_takes_longer_blocks_than_it_asks_for():
 def test_scipy_parses_on_our_number_of_threads():
     with forced_threads(37), entries._our_thread_count():
         assert [pool["num_threads"] for pool in entries._scipy_pool().info()] == [37]
+
+
+def test_a_refused_file_leaves_no_memory_held():
+    text = BANNER + "9 9 1000000\n1 1 1\n"
+    assert "but the file has 1" in refusal(text)
+    tracemalloc.start()
+    try:
+        refusal(text)
+        gc.collect()
+        assert tracemalloc.get_traced_memory()[0] < 10**6
+    finally:
+        tracemalloc.stop()
 
 
 def test_an_interrupt_passes_through_scipy(monkeypatch):

@@ -106,8 +106,10 @@ def _by_scipy(body: _Body) -> list[Array]:
         with _our_thread_count():
             matrix = scipy.io.mmread(feed, spmatrix=False)
     finally:
-        if feed.error is not None:
-            raise feed.error
+        # Its traceback holds SciPy's cursor, which holds the feed: a cycle that is never collected.
+        error, feed.error = feed.error, None
+        if error is not None:
+            raise error
     return [*matrix.coords * header.is_coordinate, matrix.data]
 
 
