@@ -58,3 +58,12 @@ def test_a_damaged_file_is_read_or_is_a_value_error(compressed):
     content = mat({"Problem": PROBLEM}, compressed)
     assert refusals_when_damaged(content) > len(content) // 4
     assert "damaged or cut short" in refusal(content[:-9])
+
+
+@pytest.mark.parametrize("value", ["b", VALUES, sp.csc_array(VALUES)])
+def test_an_array_without_dimensions_is_refused(value):
+    """SciPy crashes on such text."""
+    content = mat({"a": value}, compressed=False)
+    size, rest = struct.unpack_from("<I", content, 132)[0], content[168:]
+    head = content[:132] + struct.pack("<I", size - 8) + content[136:152]
+    assert "no dimensions" in refusal(head + struct.pack("<II", 5, 0) + rest)

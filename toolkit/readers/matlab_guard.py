@@ -106,6 +106,7 @@ class CheckedFile:
         """How many arrays must follow an array's own data. Also adds up its memory."""
         if kind in (_FUNCTION, _OPAQUE):
             return 1
+        _require(len(own[1]) >= 4, "an array has no dimensions")
         if kind == _SPARSE:
             self._nbytes += 2 * sum(map(len, own))
             return 0
