@@ -9,6 +9,10 @@ import nox
 ROOT = Path(__file__).resolve().parent
 LINTERS = ["ruff", "mypy", "imports"]
 # The first three start no other Python, which an emulated one cannot.
+FUZZED = (
+    *("dimension", "layout", "hlo", "hlo_proto", "xplane", "json_profile"),
+    *("matrix_market", "edge_list", "container"),
+)
 PORTABLE_TESTS = (
     "tests/test_platform.py",
     "tests/kernels/test_launcher.py",
@@ -95,9 +99,7 @@ def large(session: nox.Session) -> None:
 
 
 @nox.session
-@nox.parametrize(
-    "parser", ["dimension", "layout", "hlo", "hlo_proto", "xplane", "json_profile", "matrix_market"]
-)
+@nox.parametrize("parser", FUZZED)
 def fuzz(session: nox.Session, parser: str) -> None:
     """Five minutes of Atheris on a parser, or as libFuzzer's options after `--` say."""
     _install(session, "", "atheris")

@@ -6,17 +6,23 @@ The folder keeps the corpus between runs, and gets each input that fails.
 import functools
 import gzip
 import importlib
+import io
 import json
+import pkgutil
 import random
 import re
 import sys
+import tarfile
 import warnings
 from pathlib import Path
 
 import atheris
+import numpy as np
+import scipy.io
+import scipy.sparse
 
 MEMORY_MB, SECONDS_AN_INPUT, LONGEST_INPUT = 2048, 10, 4096
-MESSAGES, LONGEST_MESSAGE = ("hlo_proto", "xplane"), 32768
+MESSAGES, LONGEST_MESSAGE = ("hlo_proto", "xplane", "container"), 32768
 TESTS = Path(__file__).resolve().parents[1]
 CASES = TESTS.parents[1] / "shared" / "cases"
 
@@ -42,6 +48,8 @@ WORDS = {
         "coordinate array real complex integer unsigned-integer pattern general symmetric "
         "skew-symmetric hermitian nan inf 1D+02 2147483648 9223372036854775806"
     ),
+    "edge_list": "source target weight from to Nodes: Edges: # % , ; nan inf 1e3 1.0 2147483648",
+    "container": "csr csc coo bsr dia shape data coords fill_value <i8 >f4 |O <U3 Problem .mtx",
 }
 
 
@@ -77,6 +85,7 @@ EVENTS = b"""[{"ph": "M", "name": "thread_name", "pid": 1, "tid": 1, "args": {"n
 {"ph": "B", "name": "a", "pid": 1, "tid": 1, "ts": 0}, {"ph": "E", "pid": 1, "tid": 1, "ts": 9},
 {"ph": "X", "name": "b", "pid": 1, "tid": 1, "ts": 1, "dur": 2.5,
 "args": {"hlo_op": "b", "hlo_module": "f/g", "flops": "80", "bytes_accessed": 4}}]"""
+MATRIX_MARKET = b"%%MatrixMarket matrix coordinate real symmetric\n% a\n2 2 2\n1 1 1.5\n2 1 -2\n"
 OP_PROFILE = b"""{"byCategory": {"metrics": {"time": 1}, "children": [{"name": "a", "children": [
 {"name": "b", "metrics": {"time": 0.5, "rawBytesAccessed": 8}, "xla": {"expression": "c"}}]}]}}"""
 
@@ -93,7 +102,35 @@ def xplane_seeds():
     ]
 
 
+def container_seeds():
+    """Uncompressed, so that a changed byte changes one thing."""
+
+    def saved(save, *arguments, **keywords):
+        save(file := io.BytesIO(), *arguments, **keywords)
+        return file.getvalue()
+
+    def save_tar(file, content):
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            (member := tarfile.TarInfo("a/a.mtx")).size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+
+    a = scipy.sparse.csc_array(dense := np.array([[1.5, 0, 2], [0, 3, 0]]))
+    others = {"b": np.array([dense * 1j, "c", {"d": a > 0}], object), "e": a * 1j}
+    return [
+        saved(scipy.io.savemat, others),
+        saved(np.save, dense),
+        saved(save_tar, MATRIX_MARKET),
+        *(saved(scipy.sparse.save_npz, a.asformat(to), compressed=False) for to in ("csr", "dia")),
+        *(saved(scipy.io.savemat, held) for held in ({"a": a}, {"Problem": {"A": a, "name": "b"}})),
+        *(path.read_bytes() for path in CASES.glob("faults/*.npz")),
+    ]
+
+
 def seeds(name):
+    if name == "container":
+        return container_seeds()
+    if name == "edge_list":
+        return [b"# Nodes: 3\n0\t1\n2\t1\n", b'"source",target,weight\r\n0,1,2.5\r\n1,0\r\n']
     if name == "hlo_proto":
         return xplane_seeds()[0]
     if name == "xplane":
@@ -116,8 +153,7 @@ def seeds(name):
             b"%c = s32[8]{0} copy(s32[8] %p)",
             *(path.read_bytes() for path in paths),
         ]
-    own = b"%%MatrixMarket matrix coordinate real symmetric\n% a\n2 2 2\n1 1 1.5\n2 1 -2\n"
-    return [own, *(path.read_bytes() for path in CASES.glob("matrix-market/**/*.mtx"))]
+    return [MATRIX_MARKET, *(path.read_bytes() for path in CASES.glob("matrix-market/**/*.mtx"))]
 
 
 def mutate(words, data, max_size, seed):
@@ -143,22 +179,23 @@ def main():
     name, folder, *options = sys.argv[1:]
     corpus, words = Path(folder, name), Path(folder, f"{name}.dict")
     corpus.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(seeds(name)):
-        (corpus / f"seed-{number}").write_bytes(seed)
     words.write_text("".join(f'"{word}"\n' for word in WORDS[name].split()))
 
     # Numba cannot compile instrumented code, so the kernels are loaded first.
-    for module in "sparse.formats.registry", "layout.element_types", "copying.engine":
-        importlib.import_module(f"tensorsmith.{module}")
+    kernels = importlib.import_module("tensorsmith.kernels")
+    for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}."):
+        importlib.import_module(module.name)
     with atheris.instrument_imports(include=["tensorsmith"]):
-        for module in "broadcast.dimension", "layout.hlo", "layout.summary", "layout.analysis":
-            importlib.import_module(f"tensorsmith.{module}")
         from parsers import PARSERS
+        from tensorsmith.core import memory
 
-    from tensorsmith.core import memory
+        # A header may rightly ask for all the memory that is free, so that is what the cap leaves.
+        memory.available_bytes = lambda: MEMORY_MB * 2**20 // 8
+        # A parser is imported on first use, and outside this block would give no coverage.
+        for number, seed in enumerate(seeds(name)):
+            (corpus / f"seed-{number}").write_bytes(seed)
+            PARSERS[name](seed)
 
-    # A header may rightly ask for all the memory that is free, so that is what the cap leaves.
-    memory.available_bytes = lambda: MEMORY_MB * 2**20 // 8
     warnings.simplefilter("error")
     limits = [
         f"-rss_limit_mb={MEMORY_MB}",

@@ -65,10 +65,11 @@ def profile(data):
             _or_none(shown.save, Path(folder, "page.html"))
 
 
-def matrix_market(data):
+def matrix_file(data):
     if hasattr(matrix := _or_none(ts.read, io.BytesIO(data)), "check_format"):
         matrix.check_format(full_check=True)
 
 
-PARSERS = {each.__name__: each for each in (dimension, layout, hlo, hlo_proto, matrix_market)}
+PARSERS = {each.__name__: each for each in (dimension, layout, hlo, hlo_proto)}
 PARSERS |= dict.fromkeys(("xplane", "json_profile"), profile)
+PARSERS |= dict.fromkeys(("matrix_market", "edge_list", "container"), matrix_file)
