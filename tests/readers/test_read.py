@@ -282,3 +282,10 @@ def test_paths(tmp_path):
         ts.read(tmp_path / "absent.mtx")
     with pytest.raises(TypeError, match="3"):
         ts.read(3)
+
+
+def test_a_damaged_archive_is_not_quoted_at_length():
+    content = bytearray(saved(np.savez, np.zeros(9000)))
+    content[27] = 0x7F  # the length of the member's name
+    message = refusal(bytes(content))
+    assert "damaged" in message and len(message) < 300

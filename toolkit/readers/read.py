@@ -6,6 +6,7 @@ import lzma
 import os
 import reprlib
 import tarfile
+import textwrap
 import tokenize
 import zipfile
 import zlib
@@ -52,7 +53,8 @@ def _read_open(file: Any, name: str, progress: bool) -> Any:
     except (ValueError, TypeError) as error:
         raise ValueError(f"{name}: {error}") from None
     except _DAMAGED as error:
-        raise ValueError(f"{name}: the file is damaged or cut short ({error})") from error
+        cause = textwrap.shorten(str(error), 200, placeholder=" ...")  # it may quote raw bytes
+        raise ValueError(f"{name}: the file is damaged or cut short ({cause})") from error
     return matrix.export() if isinstance(matrix, Csr) else matrix
 
 
