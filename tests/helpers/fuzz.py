@@ -197,6 +197,8 @@ def main():
             PARSERS[name](seed)
 
     warnings.simplefilter("error")
+    # NumPy rightly warns of an outdated header.
+    warnings.filterwarnings("ignore", ".*(created on Python 2|deprecated in NumPy)")
     limits = [
         f"-rss_limit_mb={MEMORY_MB}",
         f"-timeout={SECONDS_AN_INPUT}",

@@ -284,8 +284,9 @@ def test_paths(tmp_path):
         ts.read(3)
 
 
-def test_a_damaged_archive_is_not_quoted_at_length():
+def test_a_refusal_does_not_pass_on_the_bytes_that_a_library_quotes():
     content = bytearray(saved(np.savez, np.zeros(9000)))
     content[27] = 0x7F  # the length of the member's name
     message = refusal(bytes(content))
     assert "damaged" in message and len(message) < 300
+    assert refusal(saved(np.save, VALUES).replace(b"<f8", b"8f\x1b")).isprintable()

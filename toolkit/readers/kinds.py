@@ -1,9 +1,10 @@
 """What is read, as names say it and as a refusal lists it."""
 
 import re
+import textwrap
 from collections.abc import Iterable
 
-from tensorsmith.core.text import abridged
+from tensorsmith.core.text import abridged, printable
 
 KINDS = (
     "Matrix Market text, an edge list, .npy, .npz, .mat, .h5ad or 10x's .h5 (each plain or as "
@@ -20,6 +21,12 @@ class UnknownKindError(ValueError):
 
     def __init__(self, finding: str) -> None:
         super().__init__(f"expected {KINDS}; but {finding}")
+
+
+def damaged(error: Exception) -> str:
+    """The refusal for a library's error, which may quote the file's bytes at any length."""
+    cause = printable(textwrap.shorten(str(error), 200, placeholder=" ..."))
+    return f"the file is damaged or cut short ({cause})"
 
 
 def stem_and_suffix(name: str) -> tuple[str, str]:

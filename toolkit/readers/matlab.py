@@ -10,7 +10,7 @@ import scipy.sparse
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
-from tensorsmith.readers.kinds import stem_and_suffix, the_only
+from tensorsmith.readers.kinds import damaged, stem_and_suffix, the_only
 from tensorsmith.readers.matlab_guard import CheckedFile
 from tensorsmith.readers.source import Source
 from tensorsmith.readers.stored_arrays import checked_csr
@@ -34,7 +34,7 @@ def _variables(file: CheckedFile) -> dict[str, Any]:
         with warnings.catch_warnings(action="ignore"):
             loaded = scipy.io.loadmat(file.file, spmatrix=False, mat_dtype=not file.has_complex)
     except (IndexError, ZeroDivisionError, scipy.io.matlab.MatReadError) as error:
-        raise ValueError(f"the file is damaged or cut short ({error})") from None
+        raise ValueError(damaged(error)) from None
     variables: dict[str, Any] = {}
     for name, value in loaded.items():
         if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
-from tensorsmith.readers.kinds import UnknownKindError, listed
+from tensorsmith.readers.kinds import UnknownKindError, damaged, listed
 from tensorsmith.readers.source import Source
 from tensorsmith.readers.stored_arrays import checked_csr, checked_dense, checked_shape
 from tensorsmith.sparse.formats.csr import Csr
@@ -29,7 +29,10 @@ def _load(source: Source) -> Array:
     read_header = (
         formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
     )
-    shape, _, dtype = read_header(head)
+    try:
+        shape, _, dtype = read_header(head)
+    except ValueError as error:
+        raise ValueError(damaged(error)) from None
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are never loaded")
     nbytes = math.prod(shape) * dtype.itemsize

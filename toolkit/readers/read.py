@@ -6,7 +6,6 @@ import lzma
 import os
 import reprlib
 import tarfile
-import textwrap
 import tokenize
 import zipfile
 import zlib
@@ -14,9 +13,11 @@ from typing import IO, Any
 
 from tensorsmith.core.checks import PathLike, as_path
 from tensorsmith.core.events import Cost, recorded
+from tensorsmith.core.text import printable
 from tensorsmith.display.progress import ByteProgress
 from tensorsmith.readers.archives import file_in_folder
 from tensorsmith.readers.by_content import read_source
+from tensorsmith.readers.kinds import damaged
 from tensorsmith.readers.source import Source, WatchedFile
 from tensorsmith.sparse.formats.csr import Csr
 
@@ -51,10 +52,9 @@ def _read_open(file: Any, name: str, progress: bool) -> Any:
             bar.total = watched.size
             matrix = read_source(Source(watched, os.path.basename(name), watched.size))
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise ValueError(f"{name}: {printable(str(error))}") from None
     except _DAMAGED as error:
-        cause = textwrap.shorten(str(error), 200, placeholder=" ...")  # it may quote raw bytes
-        raise ValueError(f"{name}: the file is damaged or cut short ({cause})") from error
+        raise ValueError(f"{name}: {damaged(error)}") from error
     return matrix.export() if isinstance(matrix, Csr) else matrix
 
 
