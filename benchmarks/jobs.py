@@ -55,8 +55,18 @@ def _is_symmetric(name: str, a: Any) -> bool:
     return bool(a.shape[0] == a.shape[1] and not (a != a.T).nnz)
 
 
+def _fits_ell(name: str, a: Any) -> bool:
+    import tensorsmith as ts
+
+    try:
+        ts.convert(a, "ell")
+    except ValueError:
+        return False
+    return True
+
+
 def _vector_times(format: str) -> Job:
-    """SciPy multiplies by CSR. `ell` runs on the kernels of `sell`."""
+    """SciPy multiplies by CSR."""
     return Job(f"Vector @ {format}", f"transposed {format}", lambda a: (_dense(a, a.shape[0]), a))
 
 
@@ -121,6 +131,7 @@ ONE_SHOT_JOBS = {
         "Symmetric @ 32 columns", "symmetric", _columns(32).operands, (), _is_symmetric
     ),
     "sell": _vector_times("sell"),
+    "ell": _vector_times("ell")._replace(suits=_fits_ell),
     "rle": _vector_times("rle"),
     "dense_left": Job("32 dense rows @ CSR", "matmul", lambda a: (_dense(a, 32, a.shape[0]), a)),
     "3": _columns(3),
