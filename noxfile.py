@@ -8,11 +8,11 @@ import nox
 
 ROOT = Path(__file__).resolve().parent
 LINTERS = ["ruff", "mypy", "imports"]
-# The first three start no other Python, which an emulated one cannot.
 FUZZED = (
     *("dimension", "layout", "hlo", "hlo_proto", "xplane", "json_profile"),
     *("matrix_market", "edge_list", "container"),
 )
+# The first three start no other Python, which an emulated one cannot.
 PORTABLE_TESTS = (
     "tests/test_platform.py",
     "tests/kernels/test_launcher.py",
@@ -102,7 +102,7 @@ def large(session: nox.Session) -> None:
 @nox.parametrize("parser", FUZZED)
 def fuzz(session: nox.Session, parser: str) -> None:
     """Five minutes of Atheris on a parser, or as libFuzzer's options after `--` say."""
-    _install(session, "", "atheris")
+    _install(session, "", "atheris", "pytest")
     options = "-max_total_time=300", *session.posargs
     session.run("python", "tests/helpers/fuzz.py", parser, "build/fuzz", *options)
 

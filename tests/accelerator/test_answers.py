@@ -24,7 +24,7 @@ pytestmark = pytest.mark.kernels
 TYPES = [("f8", "i4"), ("f4", "i8"), ("i8", "i8"), ("i4", "i4"), ("?", "i4")]
 if IS_DEEP := settings.default.max_examples > 1000:
     TYPES += [("f8", "i8"), ("f4", "i4"), ("u1", "i4"), ("u8", "i8"), ("i2", "i4"), ("c16", "i4")]
-elif BOUNDS_CHECKED:  # each would compile again, to reach the same indices
+elif BOUNDS_CHECKED:  # each pair would compile again
     TYPES = TYPES[:1]
 
 

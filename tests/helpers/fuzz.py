@@ -6,13 +6,11 @@ The folder keeps the corpus between runs, and gets each input that fails.
 import functools
 import gzip
 import importlib
-import io
 import json
 import pkgutil
 import random
 import re
 import sys
-import tarfile
 import warnings
 from pathlib import Path
 
@@ -104,22 +102,14 @@ def xplane_seeds():
 
 def container_seeds():
     """Uncompressed, so that a changed byte changes one thing."""
-
-    def saved(save, *arguments, **keywords):
-        save(file := io.BytesIO(), *arguments, **keywords)
-        return file.getvalue()
-
-    def save_tar(file, content):
-        with tarfile.open(fileobj=file, mode="w") as archive:
-            (member := tarfile.TarInfo("a/a.mtx")).size = len(content)
-            archive.addfile(member, io.BytesIO(content))
+    from saved_files import packed, saved
 
     a = scipy.sparse.csc_array(dense := np.array([[1.5, 0, 2], [0, 3, 0]]))
     others = {"b": np.array([dense * 1j, "c", {"d": a > 0}], object), "e": a * 1j}
     return [
         saved(scipy.io.savemat, others),
         saved(np.save, dense),
-        saved(save_tar, MATRIX_MARKET),
+        packed({"a/a.mtx": MATRIX_MARKET}, compression=""),
         *(saved(scipy.sparse.save_npz, a.asformat(to), compressed=False) for to in ("csr", "dia")),
         *(saved(scipy.io.savemat, held) for held in ({"a": a}, {"Problem": {"A": a, "name": "b"}})),
         *(path.read_bytes() for path in CASES.glob("faults/*.npz")),

@@ -1,6 +1,7 @@
 """Files as bytes, for the tests of `ts.read`."""
 
 import io
+import tarfile
 from unittest import mock
 
 import numpy as np
@@ -17,6 +18,16 @@ VALUES = np.array([[1.5, 4, 0], [0, 0, -20]])
 def saved(save, *arguments, **options):
     buffer = io.BytesIO()
     save(buffer, *arguments, **options)
+    return buffer.getvalue()
+
+
+def packed(members, compression="gz"):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as archive:
+        for name, text in members.items():
+            content = text.encode() if isinstance(text, str) else text
+            (member := tarfile.TarInfo(name)).size = len(content)
+            archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
 
 

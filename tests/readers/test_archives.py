@@ -1,26 +1,23 @@
 import gzip
-import io
-import tarfile
 
 import numpy as np
 import pytest
 
 import tensorsmith as ts
-from saved_files import BANNER, CLEAN, VALUES, read_bytes, refusal, refusals_when_damaged, saved
+from saved_files import (
+    BANNER,
+    CLEAN,
+    VALUES,
+    packed,
+    read_bytes,
+    refusal,
+    refusals_when_damaged,
+    saved,
+)
 from support import assert_same
 from tensorsmith.core import memory
 
 OTHER = BANNER + "1 1 1\n1 1 7\n"
-
-
-def packed(members, compression="gz"):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as archive:
-        for name, text in members.items():
-            content = text.encode() if isinstance(text, str) else text
-            (member := tarfile.TarInfo(name)).size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(

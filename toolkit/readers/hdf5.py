@@ -8,7 +8,7 @@ import numpy as np
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
 from tensorsmith.core.extras import import_extra
-from tensorsmith.readers.kinds import UnknownKindError, listed, the_only
+from tensorsmith.readers.kinds import UnknownKindError, damaged, listed, the_only
 from tensorsmith.readers.matlab import choose_variable
 from tensorsmith.readers.source import Source
 from tensorsmith.readers.stored_arrays import checked_csr, checked_dense, checked_shape
@@ -125,4 +125,4 @@ def read_hdf5(source: Source) -> Csr | Array:
                 raise UnknownKindError(f"this AnnData file has no X; its layers hold {layers}")
             return _counts_of_10x(top)
     except KeyError as error:  # h5py's error for an object that it cannot open
-        raise ValueError(f"the file is damaged or cut short ({error})") from None
+        raise ValueError(damaged(error)) from None

@@ -23,9 +23,9 @@ class UnknownKindError(ValueError):
         super().__init__(f"expected {KINDS}; but {finding}")
 
 
-def damaged(error: Exception) -> str:
-    """The refusal for a library's error, which may quote the file's bytes at any length."""
-    cause = printable(textwrap.shorten(str(error), 200, placeholder=" ..."))
+def damaged(fault: Exception | str) -> str:
+    """The refusal for a damaged file. A library's error may quote its bytes at any length."""
+    cause = printable(textwrap.shorten(str(fault), 200, placeholder=" ..."))
     return f"the file is damaged or cut short ({cause})"
 
 

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 
 from tensorsmith.core import memory
+from tensorsmith.readers.kinds import damaged
 from tensorsmith.readers.source import BLOCK_BYTES, Source
 
 _HEADER_BYTES, _TAG_BYTES, _DEEPEST = 128, 8, 64
@@ -28,7 +29,7 @@ _BYTES_A_NUMBER, _BYTES_AN_OBJECT = 16, 256
 
 def _require(condition: object, fault: str) -> None:
     if not condition:
-        raise ValueError(f"the file is damaged or cut short ({fault})")
+        raise ValueError(damaged(fault))
 
 
 class CheckedFile:

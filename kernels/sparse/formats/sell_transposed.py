@@ -53,10 +53,12 @@ def sell_transposed_spmv(
     chunk, chunks, _ = my_share(task)
     sums = part_of(y, parts, chunk)
     clear(sums)
-    first, last = rows_of_chunk(starts, chunk, chunks)
-    first, last = starts[first], starts[last]
-    if starts[starts.size - 1] > _STRETCH * (starts.size - 1):  # one slice may hold most entries
-        first, last = even_share(starts[starts.size - 1], chunk, chunks)
+    slices = starts.size - 1
+    if starts[slices] > _STRETCH * slices:  # one slice may hold most entries
+        first, last = even_share(starts[slices], chunk, chunks)
+    else:
+        top, bottom = rows_of_chunk(starts, chunk, chunks)
+        first, last = starts[top], starts[bottom]
     final = row_of_entry(starts, last - 1) if first < last else -1
     for number in range(row_of_entry(starts, first), final + 1):
         header, at = window(headers, number * HEADER, HEADER), starts[number] * SLICE
