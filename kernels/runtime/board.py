@@ -15,9 +15,11 @@ WHOLE_JOB = 1 << 3 * FIELD_BITS
 STRIDE = 16
 # The addresses of `attend` for a caller and for a new worker; then the job.
 POST, SERVE, FUNCTION, ARGUMENTS, TASK, FLOAT_MODE = range(6)
+# While it is set, a worker with nothing to do ends its thread.
+DISMISSED = 6
 TAKEN, PENDING, STATUS = STRIDE, 2 * STRIDE, 2 * STRIDE + 1
 # For each slot: its team's size and its chunks left in one word, a sleep flag, a lock, and the
-# system's number for its thread.
+# system's number for its thread, which is negated when that ends.
 LEFT, ASLEEP, LOCK, THREAD = range(3 * STRIDE, 3 * STRIDE + 4)
 
 # Kernels refer to the board by name. Unlike an address, a name can be cached.

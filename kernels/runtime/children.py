@@ -1,94 +1,122 @@
-"""Child processes that run jobs for this one, so that it need never import Numba.
+"""Child processes that run jobs for this one, so that it need never import Numba."""
 
-A child is in a session of its own, and holds none of this process's files. So Ctrl-C does not reach
-it, nobody waits for it, and it finishes the jobs that it was sent even if this process ends. It
-leaves when it has had nothing to do for a while.
-"""
-
-import contextlib
 import os
 import pickle
-import queue
-import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from tensorsmith.kernels.runtime import thread_count
+from tensorsmith.kernels.runtime import child_start, claims, thread_count, ulimits
+from tensorsmith.kernels.runtime.child_main import REPLY_MARK, Reply, Request, as_line, from_line
 from tensorsmith.kernels.runtime.interrupts import uninterrupted
+
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
 
 Result = TypeVar("Result")
 
-_IDLE_SECONDS = 5
 _MOST_CHILDREN = 8
-# Replies are lines that start so, since `sitecustomize` and the like may print others.
-_REPLY = b"tensorsmith:"
-# The fork makes it no child of ours for `os.wait`, which is the program's to call.
-_PROGRAM = """
-import os, sys
-if hasattr(os, "fork") and os.fork():
-    os._exit(0)
-sys.path[:] = sys.argv[1:]
-from tensorsmith.kernels.runtime.children import serve
-serve()
-"""
-_SETTINGS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-
-# A frozen or embedded Python's executable is the application.
-_can_start = not hasattr(sys, "frozen") and "python" in Path(sys.executable or "").name.lower()
+# The file descriptors that the program must have left beside ours.
+_SPARE_FILES = 32
 
 
 class NoChildError(Exception):
     """None could be started, or it could not do the job."""
 
 
-class _Child:
-    def __init__(self) -> None:
-        global _can_start
-        if not _can_start:
-            raise NoChildError
-        # Both ends stay open here, so that writing to a child that has left raises no SIGPIPE.
-        self._ends = os.pipe()
-        (self._replies, far_end), self.sent_at = os.pipe(), 0.0
+class _PipeEnd:
+    """A daemon may close all its files, and the descriptor may then come to mean another."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._status = descriptor, os.fstat(descriptor)
+
+    def fileno(self) -> int:
         try:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)],
-                stdin=self._ends[0],
-                stdout=far_end,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | _SETTINGS,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-            process.returncode = process.wait() if hasattr(os, "fork") else 0
-        except (OSError, RuntimeError, TypeError, ValueError) as error:
-            # An audit hook may raise any of these, and gevent outside its main thread.
-            _can_start = False
-            self.close()
-            raise NoChildError from error
-        finally:
-            os.close(far_end)
-
-    def send(self, job: Callable[[], object], wants_reply: bool) -> None:
-        with open(self._ends[1], "wb", closefd=False) as requests:
-            requests.write(pickle.dumps((wants_reply, pickle.dumps(job))).hex().encode() + b"\n")
-
-    def reply(self) -> Any:
-        received = b""
-        while _REPLY not in received or not received.endswith(b"\n"):
-            if not (more := os.read(self._replies, 1 << 16)):
-                raise EOFError
-            received += more
-        return pickle.loads(bytes.fromhex(received.partition(_REPLY)[2].decode()))
+            if os.path.samestat(self._status, os.fstat(self._descriptor)):
+                return self._descriptor
+        except OSError:
+            pass
+        raise EOFError
 
     def close(self) -> None:
-        for end in (self._replies, *self._ends):
-            os.close(end)
+        try:
+            os.close(self.fileno())
+        except EOFError:
+            return
+        self._descriptor = -1
 
 
+def _read(descriptor: int, wait: bool) -> bytes | None:
+    """None if nothing is there yet, and empty at the end."""
+    try:
+        if sys.platform != "win32":
+            os.set_blocking(descriptor, wait)
+        elif not wait and not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0]:
+            return None
+        return os.read(descriptor, 1 << 16)
+    except BlockingIOError:
+        return None
+    except BrokenPipeError:
+        return b""
+
+
+class _Child:
+    """Its methods raise EOFError once it has left."""
+
+    def __init__(self, in_background: bool) -> None:
+        if not child_start.is_possible():
+            raise NoChildError("this Python cannot start another")
+        self._ends: list[_PipeEnd] = []
+        self._received = b""
+        self.has_replied = False
+        with uninterrupted():  # a fork would keep the child's ends open
+            try:
+                self._start(in_background)
+            except (OSError, RuntimeError, TypeError, ValueError) as error:
+                # An audit hook may raise any of these, and gevent outside its main thread.
+                self.close()
+                raise NoChildError(repr(error)) from error
+            _alive.add(self)
+
+    def _start(self, in_background: bool) -> None:
+        for _ in range(2):
+            self._ends += map(_PipeEnd, os.pipe())
+        # Its input stays open here, so that writing to a child that has left raises no SIGPIPE.
+        its_input, self._requests, self._replies, its_output = self._ends
+        if its_output.fileno() + _SPARE_FILES > ulimits.most_files():
+            raise OSError("`ulimit -n` leaves too few files")
+        child_start.start(its_input.fileno(), its_output.fileno(), in_background)
+        its_output.close()
+
+    def send(self, request: Request) -> None:
+        with open(self._requests.fileno(), "wb", closefd=False) as requests:
+            requests.write(as_line(request))
+
+    def reply(self, wait: bool) -> Reply | None:
+        """The next one. Without `wait`, None if it has not come yet."""
+        while True:
+            line, is_whole, rest = self._received.partition(REPLY_MARK)[2].partition(b"\n")
+            if is_whole:
+                self._received, self.has_replied = rest, True
+                reply: Reply = from_line(line)
+                return reply
+            more = _read(self._replies.fileno(), wait)
+            if more is None:
+                return None
+            if not more:
+                raise EOFError
+            self._received += more
+
+    def close(self) -> None:
+        with uninterrupted():
+            _alive.discard(self)
+            for end in self._ends:
+                end.close()
+
+
+_alive: set[_Child] = set()
 _idle: list[_Child] = []
 
 
@@ -96,86 +124,85 @@ def most_at_once() -> int:
     return min(thread_count.usable_cores(), _MOST_CHILDREN)
 
 
-def call(job: Callable[[], Result]) -> Result:
+def call(job: Callable[[], Result], claim: str | None = None) -> Result:
     """Wait for a child to run a job. Each thread that calls this has a child of its own."""
+    request = Request("", pickle.dumps(job), claim, is_urgent=True)
     while True:
-        with uninterrupted():
-            try:
-                child, is_new = _idle.pop(), False
-            except IndexError:
-                child, is_new = _Child(), True
         try:
-            child.send(job, wants_reply=True)
-            succeeded, result = child.reply()
-        except BaseException as error:
-            child.close()
-            if not isinstance(error, EOFError):
-                raise
-            if is_new:
-                raise NoChildError from error
-        else:
-            _idle.append(child)
-            if not succeeded:
-                raise NoChildError(result)
-            return result  # type: ignore[no-any-return]
-
-
-_background: list[_Child] = []
-
-
-def start(job: Callable[[], object]) -> None:
-    """Queue a job for the one child that works when the cores have nothing better to do."""
-    with uninterrupted():
-        try:
-            child = _background.pop()
+            child, is_new = _idle.pop(), False
         except IndexError:
-            child = None
-        if child is not None and time.monotonic() > child.sent_at + _IDLE_SECONDS / 2:
-            child.close()  # it may be leaving
-            child = None
-        if child is None:
-            (child := _Child()).send(_be_polite, wants_reply=False)
-        child.send(job, wants_reply=False)
-        child.sent_at = time.monotonic()
-        _background.append(child)
+            child, is_new = _Child(in_background=False), True
+        try:
+            child.send(request)
+            reply = child.reply(wait=True)
+        except EOFError:
+            child.close()
+            if is_new:
+                raise NoChildError("the child ended without a reply") from None
+            continue
+        except BaseException:
+            child.close()
+            raise
+        assert reply is not None
+        _idle.append(child)
+        if reply.error:
+            raise NoChildError(reply.error)
+        result: Result = reply.result
+        return result
 
 
-def _be_polite() -> None:
-    with contextlib.suppress(AttributeError, OSError):
-        os.nice(10)
-        # Linux may share the cores between sessions first, and this child has its own.
-        Path("/proc/self/autogroup").write_text("10")
+class _Background:
+    """The one child that works when the cores have nothing better to do."""
 
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._child: _Child | None = None
+        self.unanswered: dict[str, Request] = {}
 
-def serve() -> None:
-    """The life of a child."""
-    global _can_start
-    _can_start = False
-    requests = queue.SimpleQueue[bytes]()
-
-    def listen() -> None:
-        for line in sys.stdin.buffer:
-            requests.put(line)
-        requests.put(b"")
-
-    threading.Thread(target=listen, daemon=True).start()
-    with contextlib.suppress(queue.Empty, OSError, ValueError):
-        while line := requests.get(timeout=_IDLE_SECONDS):
-            wants_reply, job = pickle.loads(bytes.fromhex(line.decode()))
+    def start(self, request: Request) -> None:
+        with uninterrupted(), self._lock:
+            self._child = self._child or _Child(in_background=True)
+            self.unanswered[request.name] = request
             try:
-                outcome = True, pickle.loads(job)()
-            except Exception as error:
-                outcome = False, repr(error)
-            if wants_reply:
-                sys.stdout.buffer.write(_REPLY + pickle.dumps(outcome).hex().encode() + b"\n")
-                sys.stdout.buffer.flush()
-    os._exit(0)
+                self._child.send(request)
+            except EOFError:
+                self._give_up()
+
+    def replies(self) -> list[Reply]:
+        """Those that have come. A job that gets none is no longer among the `unanswered`."""
+        replies: list[Reply] = []
+        if self._child is None:
+            return replies
+        with uninterrupted(), self._lock:
+            try:
+                while self._child and (reply := self._child.reply(wait=False)):
+                    self.unanswered.pop(reply.name, None)
+                    replies.append(reply)
+            except EOFError:
+                # One that has replied may just have left as a job came. Others would fail again.
+                if self._child and not self._child.has_replied:
+                    replies += [Reply(name, None, "the compiler ended") for name in self.unanswered]
+                self._give_up()
+        return replies
+
+    def _give_up(self) -> None:
+        for request in self.unanswered.values():
+            claims.release(request.claim)
+        self.unanswered.clear()
+        if self._child is not None:
+            self._child.close()
+        self._child = None
+
+
+background = _Background()
 
 
 def _after_fork() -> None:
-    for children in (_idle, _background):
-        while children:
-            children.pop().close()
+    global background
+    for child in list(_alive):
+        child.close()
+    _idle.clear()
+    background = _Background()
 
 
 if hasattr(os, "register_at_fork"):

@@ -3,17 +3,24 @@
 import contextlib
 import contextvars
 import os
+import pickle
 import pkgutil
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tensorsmith.kernels.runtime import cache, target
+from tensorsmith.kernels.runtime import cache, claims, llvm, ulimits
 from tensorsmith.kernels.runtime.deferred import codegen
-from tensorsmith.kernels.runtime.interrupts import uninterrupted
+from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.kernels.runtime.signature import Signature
+
+_NUMBA_MEGABYTES = 512
+_POLL_SECONDS = 0.02
+# To start a child and import Numba there, and then for a usual kernel.
+_START_SECONDS, _KERNEL_SECONDS = 0.7, 0.4
 
 
 class Form(NamedTuple):
@@ -31,26 +38,33 @@ class NotReadyError(Exception):
         self.form = form
 
 
+class CompilerError(RuntimeError):
+    """A kernel cannot be compiled in the background."""
+
+
 # What happens before a missing form is compiled and waited for. It may raise instead.
 on_missing = contextvars.ContextVar[Callable[[Form], None] | None]("on_missing", default=None)
 # What was compiled for this process, which may have no cache to keep it in.
 _compiled: dict[str, bytes] = {}
 _in_progress: dict[str, threading.Lock] = {}
-_started: set[object] = set()
+# Why the background's child could not compile a form.
+_failures: dict[str, str] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_in_progress.clear)
 
 
+def form_of(body: Callable[..., int], signature: Signature) -> Form:
+    return Form(body, signature, cache.entry_name(body, signature))
+
+
 def _children() -> Any:
     """A process that finds all its kernels in the cache is spared this import."""
-    with uninterrupted():
-        from tensorsmith.kernels.runtime import children
-
-    return children
+    return import_late("tensorsmith.kernels.runtime.children")
 
 
 def _compile_here(form: Form) -> bytes:
-    with target.using_llvm():
+    ulimits.require_memory(_NUMBA_MEGABYTES, "compiling a kernel")
+    with llvm.in_use():
         code: bytes = codegen("compiler").object_code(*form)
         cache.write(form.name, code)  # before a held Ctrl-C is delivered
         _compiled[form.name] = code
@@ -58,10 +72,10 @@ def _compile_here(form: Form) -> bytes:
 
 
 def _compile_for_parent(kernel: str, signature: Signature, name: str) -> bytes:
-    body = pkgutil.resolve_name(kernel).__wrapped__
-    if cache.entry_name(body, signature) != name:
+    form = form_of(pkgutil.resolve_name(kernel).__wrapped__, signature)
+    if form.name != name:
         raise RuntimeError("the parent has other sources or settings")
-    return cache.read(name) or _compile_here(Form(body, signature, name))
+    return cache.read(name) or _compile_here(form)
 
 
 def _job(form: Form) -> Callable[[], bytes]:
@@ -69,21 +83,59 @@ def _job(form: Form) -> Callable[[], bytes]:
     return partial(_compile_for_parent, kernel, form.signature, form.name)
 
 
+def _claim(form: Form) -> str | None:
+    folder = cache.writable_folder()
+    return None if folder is None else str(folder / f".claim-{form.name}")
+
+
+def _existing(form: Form) -> bytes | None:
+    return _compiled.get(form.name) or cache.read(form.name)
+
+
+def _collect_replies() -> None:
+    for name, code, error in _children().background.replies():
+        if error:
+            _failures[name] = error
+        else:
+            _compiled[name] = code
+
+
+def _hurry(form: Form) -> bool:
+    """Whether the background's child has yet to compile a form, which it then does next."""
+    background = _children().background
+    request = background.unanswered.get(form.name)
+    if request is not None and not request.is_urgent:
+        background.start(request._replace(is_urgent=True))
+    return request is not None
+
+
 def _compile(form: Form) -> bytes:
-    children = _children()
+    """Wait for whoever is compiling a form, or else have it compiled."""
+    children, claim = _children(), _claim(form)
     with _in_progress.setdefault(form.name, threading.Lock()):
-        if form.name not in _compiled:
-            try:
-                _compiled[form.name] = children.call(_job(form))
-            except children.NoChildError:
-                _compiled[form.name] = _compile_here(form)
+        while True:
+            _collect_replies()
+            if code := _existing(form):
+                return code
+            if not _hurry(form) and claims.take(claim):
+                break
+            time.sleep(_POLL_SECONDS)
+        try:
+            # Its last holder may have finished since the look above.
+            _compiled[form.name] = cache.read(form.name) or children.call(_job(form), claim)
+        except children.NoChildError:
+            _compile_here(form)
+        finally:
+            claims.release(claim)
     return _compiled[form.name]
 
 
 def object_code(form: Form) -> bytes:
-    if code := _compiled.get(form.name) or cache.read(form.name):
+    if code := _existing(form):
         return code
-    if handler := on_missing.get():
+    _collect_replies()
+    handler = on_missing.get()
+    if handler is not None and form.name not in _compiled:
         handler(form)
     return _compile(form)
 
@@ -101,28 +153,45 @@ def _refuse(form: Form) -> None:
     raise NotReadyError(form)
 
 
-def start_and_refuse(form: Form) -> None:
-    """The handler that asks: is this kernel ready? If not, start it, and raise NotReadyError.
-
-    Where no child can be started, it lets the caller compile the kernel and wait.
-    """
-    if form.name not in _started:
-        if cache.writable_folder() is None:
-            threading.Thread(target=_compile, args=[form], daemon=True).start()
-        elif not start_in_background(_job(form)):
-            return
-        _started.add(form.name)
-    _refuse(form)
+def missing_among(forms: Iterable[Form]) -> list[Form]:
+    return [form for form in forms if not _existing(form)]
 
 
-def start_in_background(job: Callable[[], object]) -> bool:
-    """Have a child run a picklable call, for the kernels that it leaves in the cache."""
-    children = _children()
+def seconds_to_compile(count: int) -> float:
+    """A rough figure for so many forms."""
+    return _START_SECONDS + count * _KERNEL_SECONDS
+
+
+def _start(form: Form, is_urgent: bool) -> None:
+    children, claim = _children(), _claim(form)
+    if form.name in children.background.unanswered or not claims.take(claim):
+        return
+    if cache.read(form.name):  # the claim's last holder has just finished
+        claims.release(claim)
+        return
     try:
-        children.start(job)
-    except children.NoChildError:
-        return False
-    return True
+        request = children.Request(form.name, pickle.dumps(_job(form)), claim, is_urgent)
+        children.background.start(request)
+    except children.NoChildError as error:
+        claims.release(claim)
+        raise CompilerError(str(error)) from error
+
+
+def start_and_refuse(form: Form, others: Iterable[Form] = ()) -> None:
+    """The handler that starts a form in the background, then `others`, and raises NotReadyError.
+
+    In a Python that can start no other, it lets the caller compile the form and wait.
+    """
+    if not _children().child_start.is_possible():
+        return
+    if form.name in _failures:
+        raise CompilerError(_failures[form.name])
+    if not _hurry(form):
+        _start(form, is_urgent=True)
+    for other in others:
+        if other.name not in _failures:
+            _start(other, is_urgent=False)
+    _refuse(form)
 
 
 def compile_ahead(

@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
-from ctypes import c_int, c_size_t, c_ulong, c_void_p, py_object
+from ctypes import c_int, c_long, c_size_t, c_void_p, py_object
 from typing import Any
 
 import numpy as np
@@ -70,11 +70,6 @@ def builtin_function(definition: int, bound: object) -> Callable[..., int]:
     return function
 
 
-def keep_forever(value: object) -> None:
-    """Not even the interpreter's shutdown frees it, since workers may be running then."""
-    _function("Py_IncRef", None, py_object)(value)
-
-
 def allocate_forever(nbytes: int) -> int:
     address: int = _function("PyMem_RawCalloc", c_void_p, c_size_t, c_size_t)(1, nbytes)
     return address
@@ -87,9 +82,10 @@ def new_held_lock() -> int:
     return lock
 
 
-def start_thread(function: int, argument: int) -> None:
+def start_thread(function: int, argument: int) -> bool:
     """Run a C function on a thread of the system's, whatever gevent has made of `threading`.
 
-    Where the system allows no more threads, nothing happens.
+    False where the system allows no more threads.
     """
-    _function("PyThread_start_new_thread", c_ulong, c_void_p, c_void_p)(function, argument)
+    start = _function("PyThread_start_new_thread", c_long, c_void_p, c_void_p)
+    return bool(start(function, argument) != -1)

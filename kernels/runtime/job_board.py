@@ -14,6 +14,7 @@ from typing import Any
 from tensorsmith.kernels.runtime.board import (
     ARGUMENTS,
     ASLEEP,
+    DISMISSED,
     FIELD,
     FIELD_BITS,
     FLOAT_MODE,
@@ -34,6 +35,8 @@ from tensorsmith.kernels.runtime.launcher import helper, kernel
 
 native: Any = Deferred(lambda: codegen("atomics"))
 
+OPEN, DISMISS = -1, -2
+
 # Long enough to catch a loop's next product, since waking a thread takes half of it.
 _SPIN_NANOSECONDS = 100_000
 # A worker that yields to a thread that never does (BLAS's spin so) loses the core for a whole time
@@ -52,11 +55,17 @@ def _wake(slot: int) -> None:
 
 @kernel
 def attend(slot: int, function: int, arguments: int, task: int) -> int:
-    """In slot 0, post a job and return its status when done. In any other, serve for ever.
+    """In slot 0, post a job and return its status when done. In any other, serve until dismissed.
 
-    Python calls it once, with slot -1, to put its addresses on the board.
+    In place of a slot, Python passes OPEN to put the kernel's addresses on the board, and DISMISS
+    to end the workers of the `task` slots that there are.
     """
-    if slot < 0:
+    if slot == DISMISS:
+        native.exchange(DISMISSED, 1)
+        for worker in range(1, task):
+            _wake(worker)
+        return 0
+    if slot == OPEN:
         native.exchange(POST, native.own_address(4))
         native.exchange(SERVE, native.own_address(1))
         return 0
@@ -109,6 +118,9 @@ def attend(slot: int, function: int, arguments: int, task: int) -> int:
         watched = LEFT + slot * STRIDE if slot else PENDING
         since = now = native.nanoseconds()
         while (native.read(watched) & FIELD == 0) == (slot != 0):
+            if slot and native.read(DISMISSED):
+                native.exchange(THREAD + slot * STRIDE, -native.thread_number())
+                return 0
             if crowded_until <= now < since + (_SPIN_NANOSECONDS if slot else _CALLER_NANOSECONDS):
                 if slot or now > since + _SPIN_NANOSECONDS:
                     native.yield_core()
@@ -118,6 +130,8 @@ def attend(slot: int, function: int, arguments: int, task: int) -> int:
                 continue
             native.exchange(ASLEEP + slot * STRIDE, 1)
             still_waiting = (native.read(watched) & FIELD == 0) == (slot != 0)
+            if slot and native.read(DISMISSED):
+                still_waiting = False
             if still_waiting or not native.exchange(ASLEEP + slot * STRIDE, 0):
                 native.acquire(native.read(LOCK + slot * STRIDE))
             since = now = native.nanoseconds()

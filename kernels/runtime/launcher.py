@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from tensorsmith.kernels.runtime import cache, compiling, cpython, loader, stopwatch
+from tensorsmith.kernels.runtime import compiling, cpython, loader, stopwatch
 from tensorsmith.kernels.runtime.deferred import Deferred, codegen
 from tensorsmith.kernels.runtime.signature import Signature, signature_of
 
@@ -37,7 +37,7 @@ class Kernel:
 
     def _load(self, signature: Signature) -> int:
         start = time.perf_counter()
-        form = compiling.Form(self.body, signature, cache.entry_name(self.body, signature))
+        form = compiling.form_of(self.body, signature)
         address = loader.load(compiling.object_code(form), form.name)
         stopwatch.add(time.perf_counter() - start)
         return address

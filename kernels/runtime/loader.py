@@ -1,10 +1,10 @@
-"""Linking object code into this process, with llvmlite alone."""
+"""Linking object code into this process, with LLVM alone."""
 
 import functools
-from typing import Any
 
-from tensorsmith.kernels.runtime import board, cpython, target
+from tensorsmith.kernels.runtime import board, cpython, llvm, target, ulimits
 
+_LINKING_MEGABYTES = 16
 _addresses: dict[str, int] = {}
 
 
@@ -13,20 +13,14 @@ def symbols() -> dict[str, int]:
 
 
 @functools.cache
-def _engine() -> Any:
-    llvm = target.llvm()
-    for name, address in symbols().items():
-        llvm.add_symbol(name, address)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine())
-    cpython.keep_forever(engine)
-    return engine
+def _linker() -> int:
+    return llvm.new_linker(target.machine_options(), symbols())
 
 
 def load(code: bytes, symbol: str) -> int:
     """The address of a symbol, once the code that defines it is ready to run."""
-    with target.using_llvm():
+    with llvm.in_use():
         if symbol not in _addresses:  # two threads may have asked for it at once
-            _engine().add_object_file(target.llvm().ObjectFileRef.from_data(code))
-            _engine().finalize_object()
-            _addresses[symbol] = _engine().get_global_value_address(symbol)
+            ulimits.require_memory(_LINKING_MEGABYTES, "loading a kernel")
+            _addresses[symbol] = llvm.link(_linker(), code, symbol)
     return _addresses[symbol]

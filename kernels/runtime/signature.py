@@ -4,7 +4,7 @@ A kernel sees an array of any rank as a span: flat memory with a length. Annotat
 same variable must get the same kind of element, and the kernel is compiled once for each.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -45,6 +45,7 @@ _EXACT = {code: code[0] for code in _NUMBERS}
 _NUMBER, _RESULT = (_Role(name, _EXACT, False) for name in ("number", "result"))
 _ITEM = _Role("item", None, False)
 _BYTE, _WORD = _Role("byte", {"u1": "iu"}, True), _Role("word", {"i8": "i"}, True)
+_FIXED_DTYPES = {"byte": "u1", "word": "i8"}
 
 
 def _out(role: _Role) -> _Role:
@@ -133,3 +134,29 @@ def signature_of(annotations: dict[str, Any], values: Sequence[Any]) -> Signatur
             role = span
         signature.append(role)
     return tuple(signature)
+
+
+def variables_of(annotations: dict[str, Any]) -> list[str]:
+    """What a kernel's forms differ in: the variables of its arrays, and its constants."""
+    names = []
+    for name, hint in annotations.items():
+        (role,) = getattr(hint, "__metadata__", [hint])
+        if hint is Constant:
+            names.append(name)
+        elif isinstance(role, _Role) and role.variable not in _FIXED_DTYPES:
+            names.append(role.variable)
+    return list(dict.fromkeys(names))
+
+
+def signature_for(annotations: dict[str, Any], variables: Mapping[str, Any]) -> Signature:
+    """That of a call whose variables have these dtypes, and whose constants these values."""
+    dtypes, arguments = {**variables, **_FIXED_DTYPES}, list[Any]()
+    for name, hint in annotations.items():
+        (role,) = getattr(hint, "__metadata__", [hint])
+        if isinstance(role, _Role):
+            arguments.append(np.empty(0, dtypes[role.variable]))
+        elif isinstance(role, RegionArgument):
+            arguments.append(np.empty(0))
+        elif name != "return":
+            arguments.append(variables[name] if hint is Constant else role())
+    return signature_of(annotations, arguments)

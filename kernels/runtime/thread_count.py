@@ -7,8 +7,6 @@ import os
 import time
 from collections.abc import Iterator
 
-import threadpoolctl
-
 from tensorsmith.kernels.runtime.cgroups import cpu_quota
 
 MAX_THREADS = 1024
@@ -66,6 +64,12 @@ def current() -> int:
     return _recent
 
 
+def is_stated() -> bool:
+    """Whether anyone has set the count, or it only follows the machine."""
+    variables = "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"
+    return bool(_own.get() or _pool_limit or _chosen or any(map(os.environ.get, variables)))
+
+
 def choose(count: int | None) -> int | None:
     """Fix the number of threads, or with None follow the machine. Return the previous choice."""
     global _chosen, _pool_limit
@@ -83,23 +87,12 @@ def using(count: int) -> Iterator[None]:
         _own.reset(token)
 
 
-class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
-    """threadpoolctl knows only loaded libraries. NumPy's is loaded before our first call is."""
-
-    user_api = internal_api = "tensorsmith"
-    filename_prefixes = ("_multiarray_umath",)
-
-    def get_num_threads(self) -> int:
-        return _pool_limit or configured()
-
-    def set_num_threads(self, num_threads: int) -> None:
-        global _pool_limit
-        # A block ends by setting the count that it found, which must not pin that count.
-        is_usual = num_threads < 1 or num_threads == configured()
-        _pool_limit = None if is_usual else min(int(num_threads), MAX_THREADS)
-
-    def get_version(self) -> None:
-        return None
+def under_pool_limit() -> int:
+    return _pool_limit or configured()
 
 
-threadpoolctl.register(_Controller)
+def set_pool_limit(count: int) -> None:
+    global _pool_limit
+    # A block ends by setting the count that it found, which must not pin that count.
+    is_usual = count < 1 or count == configured()
+    _pool_limit = None if is_usual else min(int(count), MAX_THREADS)

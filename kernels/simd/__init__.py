@@ -5,15 +5,20 @@ kernel is compiled. `__init__.pyi` lists them.
 """
 
 import functools
-
-import lazy_loader
+from typing import Any
 
 from tensorsmith.kernels.runtime.deferred import Deferred
 
-_load, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+@functools.cache
+def _loader() -> Any:
+    """Only a compiler needs it, and reading the list would add to every first call."""
+    import lazy_loader
+
+    return lazy_loader.attach_stub(__name__, __file__)[0]
 
 
 def __getattr__(name: str) -> Deferred:
-    if name not in __all__:
+    if name.startswith("_"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return Deferred(functools.partial(_load, name))
+    return Deferred(lambda: _loader()(name))

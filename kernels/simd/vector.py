@@ -109,7 +109,8 @@ def emit_multiply_add(
         signs = [(part | 1) + (count if part % 2 == 0 else 0) for part in range(count)]
         imaginary = emit_shuffle(builder, left, signs, builder.fneg(left))
         swapped = emit_shuffle(builder, right, [part ^ 1 for part in range(count)])
-        product = _fused(builder, builder.fmul(real, right), imaginary, swapped)
+        # Never fused: x * y would differ from y * x, and x times its conjugate not be real.
+        product = builder.fadd(builder.fmul(real, right), builder.fmul(imaginary, swapped))
     elif isinstance(dtype, types.Float):
         if fuse:
             return _fused(builder, total, left, right)

@@ -1,1 +1,4 @@
-"""Puts our operations under the methods of `scipy.sparse`, and takes them away again."""
+"""Puts our operations under SciPy's own functions, and takes them away again."""
+
+# For each package of SciPy's, the adapter that is applied once the program has imported it.
+ADAPTERS = {"scipy.sparse": "tensorsmith.accelerator.sparse"}

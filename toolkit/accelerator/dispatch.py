@@ -1,85 +1,119 @@
-"""Trying a call on our kernels, or finding the reason why not."""
+"""Trying a large call on our kernels, or finding the reason why not."""
 
-import atexit
 import functools
-import pkgutil
+import os
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from scipy.sparse import issparse
-
-from tensorsmith.accelerator.operands import Declined
-from tensorsmith.accelerator.seams import Seam
+from tensorsmith.accelerator.operation import Declined, Operation
 from tensorsmith.accelerator.tally import SERVED
-from tensorsmith.core.memory import TooLargeError
-from tensorsmith.kernels.runtime import cache, compiling
-from tensorsmith.kernels.runtime.interrupts import uninterrupted
+from tensorsmith.core import events
+from tensorsmith.core.checks import BrokenIndexError, TooLargeError
+from tensorsmith.core.lazy_module import LazyModule
+from tensorsmith.kernels.runtime import thread_count
+
+if TYPE_CHECKING:
+    from tensorsmith import catalog
+    from tensorsmith.kernels.runtime import compiling, ulimits
+else:
+    catalog = LazyModule("tensorsmith.catalog")
+    compiling = LazyModule("tensorsmith.kernels.runtime.compiling")
+    ulimits = LazyModule("tensorsmith.kernels.runtime.ulimits")
 
 COMPILING = "its kernel was still compiling"
-_missed: dict[tuple[str, str, str], None] = {}
+ALONE = "no gain on one thread"
+NO_MEMORY = "too little memory"
+UNAVAILABLE = "the kernels are not available"
+# What arguments may raise that are not as SciPy wants them, or that only it understands. The list
+# is short, since an exception from a signal's handler must reach the program.
+UNSUITED = ArithmeticError, AttributeError, IndexError, TypeError, ValueError
+# LLVM takes a fifth of this, which a program under `ulimit -v` may need for itself.
+_LEAST_MEGABYTES = 1024
+
+
+def _threads_of_a_worker() -> int | None:
+    """Its share of the cores, in a process of a pool that sets no limit on threads itself."""
+    multiprocessing = sys.modules.get("multiprocessing.process")
+    is_child = multiprocessing is not None and multiprocessing.parent_process() is not None
+    if not (is_child or "xdist" in sys.modules) or thread_count.is_stated():
+        return None
+    if is_child:  # it cannot tell how many its pool has
+        return 1
+    workers = os.environ.get("PYTEST_XDIST_WORKER_COUNT")
+    return max(1, thread_count.current() // int(workers)) if workers else None
 
 
 @functools.cache
-def served_function(name: str) -> Callable[..., Any]:
-    with uninterrupted():
-        function: Callable[..., Any] = pkgutil.resolve_name(f"{__package__}.served.{name}")
-    return function
+def _require_room_for_llvm() -> None:
+    ulimits.require_memory(_LEAST_MEGABYTES, "the accelerator")
 
 
-@functools.lru_cache(maxsize=256)
-def _overrides_scipy(kind: type) -> bool:
-    """Whether a class has its own version of a method that SciPy's might have called."""
-    theirs = [base for base in kind.__mro__ if base.__module__.startswith("scipy.sparse._")]
-    return bool(theirs) and any(
-        hasattr(member, "__get__") and any(name in vars(base) for base in theirs)
-        for own in kind.__mro__[:-1]
-        if own not in theirs and not own.__module__.startswith("scipy._lib")
-        for name, member in vars(own).items()
-        if name not in ("__init__", "__repr__", "__str__", "__dict__", "__weakref__")
-    )
+def _start_or_wait(
+    operation: Operation, arguments: tuple[Any, ...], keywords: dict[str, Any], form: Any
+) -> None:
+    """The handler of a missing kernel. It lets a call wait that SciPy would take longer for."""
+    needed = list(operation.kernels(*arguments, **keywords))
+    if thread_count.current() > 1:
+        needed = [*catalog.forms("threads"), *needed]
+    others = compiling.missing_among(needed)
+    count = len({form.name, *(other.name for other in others)})
+    if operation.gain.scipy_seconds(*arguments, **keywords) <= compiling.seconds_to_compile(count):
+        compiling.start_and_refuse(form, others)
 
 
-def _note_miss(operation: str, matrix: Any) -> None:
-    if issparse(matrix) and getattr(matrix, "data", None) is not None:
-        indices = matrix.coords[0] if matrix.format == "coo" else getattr(matrix, "indices", None)
-        index = "int32" if indices is None else indices.dtype.name
-        _missed[operation, matrix.dtype.name, index] = None
+def _call(
+    operation: Operation, waits: bool, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    _require_room_for_llvm()
+    handler: Callable[[Any], None] | None = None
+    if not waits:
+        handler = functools.partial(_start_or_wait, operation, arguments, keywords)
+    function, token = operation.function, compiling.on_missing.set(handler)
+    try:
+        if events.listeners and events.outermost():
+            name, cost = function.__name__, operation.cost
+            return events.record(name, cost, function, *arguments, **keywords)
+        return function(*arguments, **keywords)
+    finally:
+        compiling.on_missing.reset(token)
 
 
-def _rehearse(*miss: str) -> None:
-    pkgutil.resolve_name(f"{__package__}.rehearsal:rehearse")(*miss)
-
-
-@atexit.register
-def _compile_the_rest() -> None:
-    """A call finds only the first kernel that it lacks, so a child looks for its others.
-
-    Otherwise an operation that a script calls once would take several runs to be served. Doing it
-    sooner would hold up the kernels that the script's loops are waiting for.
-    """
-    for miss in _missed if _missed and cache.writable_folder() else ():
-        compiling.start_in_background(functools.partial(_rehearse, *miss))
+def _reason_for(error: Exception) -> str | None:
+    """None for an error that is the program's to see."""
+    if isinstance(error, Declined):
+        return str(error)
+    if isinstance(error, TooLargeError | MemoryError):
+        return NO_MEMORY
+    # These two are what a signal's handler raises for a limit on time, or to stop.
+    if isinstance(error, TimeoutError | InterruptedError):
+        return None
+    if isinstance(error, ImportError | OSError):
+        return f"{UNAVAILABLE}: {getattr(error, 'strerror', None) or error}"
+    # An IndexError is a failed bounds check of a kernel's.
+    if isinstance(error, BrokenIndexError | IndexError):
+        return None
+    if isinstance(error, UNSUITED):
+        return f"unusual arguments ({type(error).__name__})"
+    if isinstance(error, compiling.NotReadyError):
+        return COMPILING
+    return f"{UNAVAILABLE}: {error}" if isinstance(error, compiling.CompilerError) else None
 
 
 def attempt(
-    seam: Seam, waits: bool, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    operation: Operation, size: int, mode: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[Any, str]:
-    """The result and SERVED, or None and a reason."""
-    kind: type = type(arguments[0])
-    if _overrides_scipy(kind):
-        return None, "a subclass has methods of its own"
-    token = None if waits else compiling.on_missing.set(compiling.start_and_refuse)
+    """The result and SERVED, or None and a reason. `mode` is a value of TENSORSMITH."""
     try:
-        return served_function(seam.served_by)(*arguments, **keywords), SERVED
-    except Declined as declined:
-        return None, str(declined)
-    except compiling.NotReadyError:
-        if compiling.on_missing.get() is not compiling.start_and_refuse:
+        share = _threads_of_a_worker()
+        is_alone = (share or thread_count.current()) == 1
+        if is_alone and size < operation.gain.least_alone and mode != "always":
+            return None, ALONE
+        if share is None:
+            return _call(operation, mode != "on", arguments, keywords), SERVED
+        with thread_count.using(share):
+            return _call(operation, mode != "on", arguments, keywords), SERVED
+    except Exception as error:
+        if (reason := _reason_for(error)) is None:
             raise
-        _note_miss(seam.operation, arguments[0])
-        return None, COMPILING
-    except (TooLargeError, MemoryError):
-        return None, "too little memory"
-    finally:
-        if token:
-            compiling.on_missing.reset(token)
+        return None, reason

@@ -1,54 +1,81 @@
-"""One of SciPy's methods with ours in front of it: which of the two takes a call."""
+"""One of SciPy's functions with ours in front of it: which of the two takes a call."""
 
+import contextlib
 import functools
-import importlib
-import inspect
+import pkgutil
+import sys
 import time
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
-from tensorsmith.accelerator import sizes, tally
-from tensorsmith.accelerator.seams import Seam
-from tensorsmith.kernels.runtime.interrupts import uninterrupted
+from tensorsmith.accelerator import dispatch, tally, versions
+from tensorsmith.accelerator.operation import NEVER, Operation
 
 _ABSENT = object()
 # Timing a small call would slow it by a tenth, so one stands for this many. A prime, since
 # programs repeat their calls in cycles.
 _SAMPLE = 61
-_NEVER = 1 << 63
+# An attempt that came to nothing must stay a small share of the time until the next.
+_PAUSE_FACTOR, _LONGEST_PAUSE_SECONDS = 20, 0.25
+_LONG_SECONDS = 1
+
+
+class _Public:
+    """A function that pickles as its place in SciPy, whatever is there now or when it is loaded."""
+
+    def __init__(self, function: Callable[..., Any], place: str) -> None:
+        functools.update_wrapper(self, function.__wrapped__)  # type: ignore[attr-defined]
+        self._function, self._place = function, place
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._function(*arguments, **keywords)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self._function, instance)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (self._place,)
+
+    def __repr__(self) -> str:
+        return f"<{self._place} under tensorsmith>"
 
 
 class Patch:
-    def __init__(self, seam: Seam, owner: str) -> None:
-        """Raises LookupError if SciPy's method is not the one that the seam describes."""
-        module, _, kind = owner.partition(":")
-        self.seam, (self.name, bracket, parameters) = seam, seam.signature.partition("(")
+    def __init__(self, operation: Operation, place: str) -> None:
+        """Raises LookupError unless the place holds a function of SciPy's own."""
+        module, _, path = place.partition(":")
+        kind, _, self.name = path.rpartition(".")
+        self.operation = operation
         try:
-            self.owner: Any = importlib.import_module(f"scipy.sparse.{module}")
-            self.owner = getattr(self.owner, kind) if kind else self.owner
+            self.owner: Any = getattr(sys.modules[module], kind) if kind else sys.modules[module]
             self.original: Callable[..., Any] = getattr(self.owner, self.name)
-            found = _parameters(self.original) if bracket else ""
-        except (AttributeError, ImportError, TypeError, ValueError):
-            found = "absent"
-        if found != bracket + parameters:
-            raise LookupError(f"{kind or module}.{self.name}")
+        except (AttributeError, KeyError):
+            raise LookupError(path) from None
+        if not versions.is_scipys(self.original):
+            raise LookupError(path)
         self._own = vars(self.owner).get(self.name, _ABSENT)
-        self.least, self.waits = _NEVER, False
-        # The small calls so far, and those of them that were counted because they were timed.
-        self.small = self.sampled = 0
-        # Until this time, its kernels are taken to be compiling.
-        self.retry_at = 0.0
-        is_brief = seam.size is sizes.entries and parameters == "self, other)"
-        self._ours = functools.wraps(self.original)(self._brief() if is_brief else self._general())
+        self._mode: str | None = None
+        self._least = NEVER
+        self._small = tally.row_of(operation.name, tally.SMALL)
+        self._needs_trial = not versions.is_tested()
+        # Until this time, large calls go to SciPy for this reason.
+        self._paused_until, self._reason = 0.0, ""
+        self._ours = functools.wraps(self.original)(self._wrapper())
+        if not self.name.startswith("_") or self.name.endswith("__"):
+            self._ours = _Public(self._ours, place)  # type: ignore[assignment]
 
-    def put_on(self, wait: bool, always: bool) -> None:
-        self.least, self.waits = 0 if always else self.seam.least, wait or always
+    def put_on(self, mode: str) -> None:
+        """`mode` is a value of TENSORSMITH."""
+        self._mode, self._least = mode, 0 if mode == "always" else self.operation.gain.least
+        if self._reason != versions.CHANGED:
+            self._paused_until = 0.0
         if vars(self.owner).get(self.name, _ABSENT) is self._own:
             setattr(self.owner, self.name, self._ours)
 
     def take_off(self) -> None:
-        """Whoever still holds our method, or has wrapped it since, gets SciPy's through it."""
-        self.least = _NEVER
+        """Whoever still holds our function, or has wrapped it since, gets SciPy's through it."""
+        self._mode, self._least, self._small = None, NEVER, tally.Row()
         if vars(self.owner).get(self.name) is not self._ours:
             return
         if self._own is _ABSENT:
@@ -56,79 +83,110 @@ class Patch:
         else:
             setattr(self.owner, self.name, self._own)
 
-    def _general(self) -> Callable[..., Any]:
-        original, size_of = self.original, self.seam.size
+    def _wrapper(self) -> Callable[..., Any]:
+        original, size_of = self.original, self.operation.gain.size
 
-        def method(*arguments: Any, **keywords: Any) -> Any:
+        def general(*arguments: Any, **keywords: Any) -> Any:
             try:
                 size = size_of(*arguments, **keywords)
-            except Exception:  # SciPy will say what is wrong
+            except dispatch.UNSUITED:  # SciPy will say what is wrong
                 size = None
             if size is not None:
-                if size >= self.least:
-                    return self._large(arguments, keywords)
-                self.small += 1
-                if self.small % _SAMPLE == 1:
-                    return self._leave(tally.SMALL, arguments, keywords)
+                if size >= self._least:
+                    return self._large(size, arguments, keywords)
+                counters = self._small.counters
+                counters[0] += 1
+                if counters[0] % _SAMPLE == 1:
+                    return self._sample(arguments, keywords)
             return original(*arguments, **keywords)
 
-        return method
-
-    def _brief(self) -> Callable[..., Any]:
-        """The same without packed arguments, for a product that may take two microseconds."""
-        original = self.original
-
-        def method(matrix: Any, other: Any) -> Any:
+        def binary(first: Any, second: Any) -> Any:
+            """The same without packed arguments, for a product that may take two microseconds."""
             try:
-                is_large = matrix.data.size >= self.least
-            except AttributeError:
-                is_large = False
-            if is_large:
-                return self._large((matrix, other), {})
-            self.small += 1
-            if self.small % _SAMPLE == 1:
-                return self._leave(tally.SMALL, (matrix, other), {})
-            return original(matrix, other)
+                size = size_of(first, second)
+            except dispatch.UNSUITED:
+                size = None
+            if size is not None:
+                if size >= self._least:
+                    return self._large(size, (first, second), {})
+                counters = self._small.counters
+                counters[0] += 1
+                if counters[0] % _SAMPLE == 1:
+                    return self._sample((first, second), {})
+            return original(first, second)
 
-        return method
+        return binary if self.name.startswith("_") and _takes_two(original) else general
 
-    def _large(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        dispatch, start = _dispatch(), tally.clock()
-        if not self.waits and self.retry_at and time.monotonic() < self.retry_at:
-            return self._leave(dispatch.COMPILING, arguments, keywords)
-        result, reason = dispatch.attempt(self.seam, self.waits, arguments, keywords)
-        if reason == tally.SERVED:
-            self.retry_at = 0.0
-            tally.count(self.seam.operation, reason, start)
-            return result
-        if reason == dispatch.COMPILING:
-            # The kernels that did run were wasted, which must stay a small share of the time.
-            self.retry_at = time.monotonic() + min(20 * (tally.clock() - start), 0.25)
-        return self._leave(reason, arguments, keywords)
-
-    def _leave(self, reason: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        if self.least == _NEVER:
+    def _sample(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if self._mode is None:
             return self.original(*arguments, **keywords)
-        weight, start = 1, tally.clock()
-        if reason == tally.SMALL:
-            self.sampled += 1
-            weight = _SAMPLE if self.small > 1 else 1
+        weight, start = _SAMPLE if self._small.counters[0] > 1 else 1, tally.clock()
         try:
             return self.original(*arguments, **keywords)
         finally:
-            tally.count(self.seam.operation, reason, start, weight)
+            tally.count(self.operation.name, tally.SMALL, start, 0, weight)
+
+    def _large(self, size: int, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        start, mode = tally.clock(), self._mode
+        if mode is None:  # another thread has just stopped it
+            return self.original(*arguments, **keywords)
+        if self._paused_until and self._is_paused_for(arguments, keywords):
+            return self._leave(self._reason, arguments, keywords)
+        if self._needs_trial:
+            return self._trial(size, mode, arguments, keywords)
+        result, reason = dispatch.attempt(self.operation, size, mode, arguments, keywords)
+        if reason == tally.SERVED:
+            tally.count(self.operation.name, reason, start)
+            return result
+        self._pause_if_wasted(reason, start)
+        return self._leave(reason, arguments, keywords)
+
+    def _is_paused_for(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
+        if time.monotonic() >= self._paused_until:
+            return False
+        # A long call may wait for the kernel that a short one has just found missing.
+        if self._reason == dispatch.COMPILING:
+            with contextlib.suppress(*dispatch.UNSUITED):
+                return self.operation.gain.scipy_seconds(*arguments, **keywords) < _LONG_SECONDS
+        return True
+
+    def _pause(self, reason: str, seconds: float) -> None:
+        self._reason, self._paused_until = reason, time.monotonic() + seconds
+
+    def _pause_if_wasted(self, reason: str, start: float) -> None:
+        """For a reason that is not the call's own, and that the next would meet too."""
+        if reason == dispatch.COMPILING or reason.startswith(dispatch.UNAVAILABLE):
+            wasted = tally.clock() - start
+            self._pause(reason, min(_PAUSE_FACTOR * wasted, _LONGEST_PAUSE_SECONDS))
+
+    def _trial(
+        self, size: int, mode: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        """Under an untested SciPy, until one call has given the same with both."""
+        start = tally.clock()
+        if not versions.is_unchanged(self.owner, self.original):
+            self._pause(versions.CHANGED, NEVER)
+            return self._leave(versions.CHANGED, arguments, keywords)
+        operation = self.operation._replace(function=versions.on_copies(self.operation.function))
+        ours, reason = dispatch.attempt(operation, size, mode, arguments, keywords)
+        if reason != tally.SERVED:
+            self._pause_if_wasted(reason, start)
+            return self._leave(reason, arguments, keywords)
+        result = self._leave(versions.COMPARED, arguments, keywords)
+        if versions.are_alike(ours, (result, arguments, keywords)):
+            self._needs_trial = False
+        else:
+            self._pause(versions.CHANGED, NEVER)
+        return result
+
+    def _leave(self, reason: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        start = tally.clock()
+        try:
+            return self.original(*arguments, **keywords)
+        finally:
+            tally.count(self.operation.name, reason, start)
 
 
-def _parameters(function: Callable[..., Any]) -> str:
-    """Its signature without annotations."""
-    given = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([each.replace(annotation=each.empty) for each in given]))
-
-
-@functools.cache
-def _dispatch() -> Any:
-    """A program of small matrices is spared this import, and with it that of every kernel."""
-    with uninterrupted():
-        from tensorsmith.accelerator import dispatch
-
-    return dispatch
+def _takes_two(function: Any) -> bool:
+    code = getattr(function, "__code__", None)
+    return code is not None and code.co_varnames[: code.co_argcount] == ("self", "other")

@@ -17,7 +17,9 @@ def report_of(totals: Totals) -> TableReport:
 
     def figures(operations: list[str], served: bool) -> tuple[int, float]:
         keys = [(o, r) for o in operations for r in reasons[o] if (r == SERVED) == served]
-        return sum(totals.calls[key] for key in keys), sum(totals.seconds[key] for key in keys)
+        return sum(totals.calls[key] for key in keys), sum(
+            totals.nanoseconds[key] for key in keys
+        ) / 1e9
 
     seconds = {name: figures([name], True)[1] + figures([name], False)[1] for name in reasons}
     names, rows = sorted(reasons, key=seconds.__getitem__, reverse=True), []
@@ -33,11 +35,12 @@ def report_of(totals: Totals) -> TableReport:
         f"tensorsmith served {served:,} calls in {format_seconds(on_ours)}, "
         f"and left {left:,} to SciPy, which took {format_seconds(in_scipy)}"
     )
-    notes = [] if names else ["The program called nothing in scipy.sparse that can be served."]
-    if totals.compiling:
-        notes.append(
-            f"Waiting for kernels to load or compile took {format_seconds(totals.compiling)} more."
-        )
+    notes = [] if names else ["The program called nothing in SciPy that can be served."]
+    if totals.processes > 1:
+        notes.append(f"The calls and times of {totals.processes:,} processes are added up.")
+    if totals.seconds_compiling:
+        waited = format_seconds(totals.seconds_compiling)
+        notes.append(f"Waiting for kernels to load or compile took {waited} more.")
     if any(SMALL in each for each in reasons.values()):
         notes.append("The time of small calls is estimated from a sample.")
     bars = Bars(names, [seconds[name] for name in names], "seconds", "Time")

@@ -1,100 +1,117 @@
 """Turning the accelerator on and off."""
 
-import os
+import contextlib
+import functools
+import sys
 import threading
 import warnings
 from collections import Counter
 from typing import TYPE_CHECKING, Self
 
-from tensorsmith.accelerator import tally
-from tensorsmith.kernels.runtime.interrupts import uninterrupted
+from tensorsmith.accelerator import ADAPTERS, shadowing, tally
+from tensorsmith.accelerator.operation import operations_of
+from tensorsmith.accelerator.patch import Patch
+from tensorsmith.core.import_hooks import after_import
+from tensorsmith.kernels.runtime.interrupts import import_late, uninterrupted
 
 if TYPE_CHECKING:
-    from tensorsmith.accelerator.patch import Patch
     from tensorsmith.display.table_report import TableReport
 
 # Those that are on. The newest one's options hold.
 _running: list["Accelerator"] = []
-_patches: list["Patch"] = []
-_untimed = Counter[tuple[str, str]]()
-_lock, _has_warned = threading.RLock(), False
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+# By the package of SciPy's that they are on.
+_patches: dict[str, list[Patch]] = {}
+_warned_of: set[str] = set()
+_lock = threading.RLock()
+
+
+def _warn_of(unknown: list[str]) -> None:
+    if _warned_of.issuperset(unknown):
+        return
+    _warned_of.update(unknown)
+    message = (
+        f"tensorsmith leaves these to SciPy {sys.modules['scipy'].__version__}, where they are "
+        f"not as it expects: {', '.join(unknown)}"
     )
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals["__name__"].startswith("tensorsmith"):
+        level, frame = level + 1, frame.f_back
+    with contextlib.suppress(RuntimeWarning):  # warnings may be errors, and the program is sound
+        warnings.warn(message, RuntimeWarning, level)
 
 
-def _totals() -> tally.Totals:
-    totals = tally.totals()
-    totals.calls.update(_untimed)
-    for patch in _patches:
-        totals.calls[patch.seam.operation, tally.SMALL] += patch.small - patch.sampled
-    return totals
-
-
-def _new_patches() -> list["Patch"]:
-    global _has_warned
-    import scipy
-
-    from tensorsmith.accelerator.patch import Patch
-    from tensorsmith.accelerator.seams import SEAMS
-
+def _make_patches(package: str) -> list[str]:
+    """Gives the places that hold no function of SciPy's."""
     patches, unknown = [], []
-    for seam in SEAMS:
-        for owner in seam.owners:
+    for operation in operations_of(ADAPTERS[package]):
+        for place in operation.places:
             try:
-                patches.append(Patch(seam, owner))
+                patches.append(Patch(operation, place))
             except LookupError as error:
                 unknown.append(str(error))
-    if unknown and not _has_warned:
-        _has_warned = True
-        warnings.warn(
-            f"tensorsmith leaves these to SciPy {scipy.__version__}, where they are not as it "
-            f"expects: {', '.join(unknown)}",
-            RuntimeWarning,
-            stacklevel=4,
-        )
-    return patches
+    _patches[package] = patches
+    return unknown
+
+
+def _adapt(package: str) -> None:
+    """Patch a package that has been imported, if an accelerator is on."""
+    if not _running:
+        return
+    try:
+        # Ahead of the lock, which a thread that is importing the package may be waiting for.
+        import_late(ADAPTERS[package])
+        with uninterrupted(), _lock:
+            unknown = _make_patches(package) if _running and package not in _patches else []
+            _set_patches()
+    except (ImportError, MemoryError, OSError) as error:  # the program's import must not fail
+        unknown = [f"{package} ({error})"]
+    _warn_of(unknown)
+
+
+_ADAPT = {package: functools.partial(_adapt, package) for package in ADAPTERS}
+
+
+def _set_patches() -> None:
+    for patches in _patches.values():
+        for patch in patches:
+            if _running:
+                patch.put_on(_running[-1]._mode)
+            else:
+                patch.take_off()
+    if not _running:
+        _patches.clear()
 
 
 class Accelerator:
     """What `accelerate` returns. Its report covers all threads, from its start to its stop."""
 
-    def __init__(self, wait: bool, always: bool) -> None:
-        self._options = wait, always
+    def __init__(self, mode: str) -> None:
+        self._mode = mode
         self._at_start = self._at_stop = tally.Totals(Counter(), Counter())
 
     def _start(self) -> None:
-        with uninterrupted(), _lock:
-            if not _running:
-                _patches[:] = _new_patches()
-            self._at_start = _totals()
-            _running.append(self)
-            for patch in _patches:
-                patch.put_on(*self._options)
+        with uninterrupted():
+            shadowing.guard()
+            with _lock:
+                self._at_start = tally.totals()
+                _running.append(self)
+                _set_patches()
+            for package, adapt in _ADAPT.items():
+                after_import(package, adapt)
 
     def stop(self) -> None:
-        """Give SciPy its own methods back, unless another accelerator is still on."""
+        """Give SciPy its own functions back, unless another accelerator is still on."""
         with uninterrupted(), _lock:
-            if self not in _running:
-                return
-            self._at_stop = _totals()
-            _running.remove(self)
-            for patch in _patches:
-                if _running:
-                    patch.put_on(*_running[-1]._options)
-                else:
-                    patch.take_off()
-                    _untimed[patch.seam.operation, tally.SMALL] += patch.small - patch.sampled
-            if not _running:
-                _patches.clear()
+            if self in _running:
+                self._at_stop = tally.totals()
+                _running.remove(self)
+                _set_patches()
 
     def report(self) -> "TableReport":
         """For each operation: calls and time on our kernels, and those left to SciPy, and why."""
         from tensorsmith.accelerator.report import report_of
 
-        with _lock:
-            totals = _totals() if self in _running else self._at_stop
+        totals = tally.totals() if self in _running else self._at_stop
         return report_of(totals.since(self._at_start))
 
     def __enter__(self) -> Self:
@@ -124,6 +141,6 @@ def accelerate(*, wait: bool = False, always: bool = False) -> Accelerator:
     for name, option in ("wait", wait), ("always", always):
         if option not in (True, False):
             raise TypeError(f"{name} is {option!r}, expected True or False")
-    accelerator = Accelerator(wait, always)
+    accelerator = Accelerator("always" if always else "wait" if wait else "on")
     accelerator._start()
     return accelerator

@@ -4,23 +4,37 @@ import os
 import threading
 import time
 from collections import Counter
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.kernels.runtime.stopwatch import seconds_compiling
 
 SERVED, SMALL = "", "too small to gain"
+# An operation, and the reason for leaving it to SciPy or SERVED.
+Key = tuple[str, str]
+_COMPILING = "", "waiting for kernels"
 
 
 class Totals(NamedTuple):
-    """Each is by an operation and the reason for leaving it to SciPy, or SERVED."""
+    calls: Counter[Key]
+    nanoseconds: Counter[Key]
+    processes: int = 1
 
-    calls: Counter[tuple[str, str]]
-    seconds: Counter[tuple[str, str]]
-    compiling: float = 0.0
+    @property
+    def seconds_compiling(self) -> float:
+        return self.nanoseconds[_COMPILING] / 1e9
 
     def since(self, earlier: "Totals") -> "Totals":
-        calls, seconds = self.calls - earlier.calls, self.seconds - earlier.seconds
-        return Totals(calls, seconds, self.compiling - earlier.compiling)
+        return Totals(self.calls - earlier.calls, self.nanoseconds - earlier.nanoseconds)
+
+
+class Row:
+    """`counters` are the calls and their nanoseconds. An untimed call just adds to the first."""
+
+    def __init__(self) -> None:
+        self.counters: Any = [0, 0]
+        self.is_shared = False
 
 
 class _Thread(threading.local):
@@ -28,11 +42,46 @@ class _Thread(threading.local):
     seconds = 0.0
 
 
-_thread, _lock, _totals = _Thread(), threading.RLock(), Totals(Counter(), Counter())
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
+_thread, _lock = _Thread(), threading.RLock()
+_rows: dict[Key, Row] = {}
+# Of the processes that this one was forked from.
+_inherited = Totals(Counter(), Counter())
+_counted_compiling = 0.0
+# Where `tensorsmith run` reads the rows, and this process's files there.
+_folder: str | None = None
+_shared: Any = None
+
+
+def share(folder: str) -> None:
+    global _folder
+    _folder = folder
+
+
+def row_of(operation: str, reason: str) -> Row:
+    key = operation, reason
+    return _rows.get(key) or _rows.setdefault(key, Row())
+
+
+def _add(key: Key, calls: int, seconds: float) -> None:
+    global _shared
+    row = row_of(*key)
+    row.counters[0] += calls
+    row.counters[1] += int(1e9 * seconds)
+    if _folder and not row.is_shared:
+        row.is_shared = True
+        try:
+            _shared = _shared or import_late("tensorsmith.core.shared_rows").SharedRows(_folder)
+        except (ImportError, MemoryError, OSError):  # that must not fail the call
+            row.is_shared = False
+        else:
+            row.counters = _shared.add(key, row.counters)
+
+
+def _count_compiling() -> None:
+    global _counted_compiling
+    if (seconds := seconds_compiling()) != _counted_compiling:
+        _add(_COMPILING, 0, seconds - _counted_compiling)
+        _counted_compiling = seconds
 
 
 def clock() -> float:
@@ -40,15 +89,46 @@ def clock() -> float:
     return time.perf_counter() - _thread.seconds - seconds_compiling()
 
 
-def count(operation: str, reason: str, start: float, weight: int = 1) -> None:
+def count(operation: str, reason: str, start: float, calls: int = 1, weight: int = 1) -> None:
     """Count a call that began at `start` by the clock, and its time as that of `weight` calls."""
     seconds = max(0.0, clock() - start)
     _thread.seconds += seconds
     with _lock:
-        _totals.calls[operation, reason] += 1
-        _totals.seconds[operation, reason] += seconds * weight  # type: ignore[assignment]
+        _add((operation, reason), calls, seconds * weight)
+        _count_compiling()
 
 
 def totals() -> Totals:
+    calls, nanoseconds = _inherited.calls.copy(), _inherited.nanoseconds.copy()
     with _lock:
-        return Totals(_totals.calls.copy(), _totals.seconds.copy(), seconds_compiling())
+        _count_compiling()
+        for key, row in list(_rows.items()):
+            calls[key] += row.counters[0]
+            nanoseconds[key] += row.counters[1]
+    return Totals(+calls, +nanoseconds)
+
+
+def totals_in(folder: Path) -> Totals:
+    """Of all the processes that shared their rows there."""
+    from tensorsmith.core.shared_rows import read_rows
+
+    calls, nanoseconds, processes = Counter[Key](), Counter[Key](), set()
+    for process, key, counters in read_rows(folder):
+        calls[key] += counters[0]
+        nanoseconds[key] += counters[1]
+        processes.add(process)
+    return Totals(+calls, +nanoseconds, len(processes))
+
+
+def _after_fork() -> None:
+    """The shared rows are the parent's, so the child starts its own."""
+    global _lock, _shared
+    _lock, _shared = threading.RLock(), None
+    for key, row in _rows.items():
+        _inherited.calls[key] += row.counters[0]
+        _inherited.nanoseconds[key] += row.counters[1]
+        row.counters, row.is_shared = [0, 0], False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

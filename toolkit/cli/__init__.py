@@ -6,10 +6,18 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from tensorsmith.cli import layout, profile, report, run, warmup
+from tensorsmith.cli import cache, layout, profile, report, run, warmup
 from tensorsmith.cli.errors import REFUSALS, complain
+from tensorsmith.cli.program import own_python_options
 
-_COMMANDS = {"profile": profile, "layout": layout, "report": report, "warmup": warmup, "run": run}
+_COMMANDS = {
+    "profile": profile,
+    "layout": layout,
+    "report": report,
+    "warmup": warmup,
+    "run": run,
+    "cache": cache,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,18 +26,17 @@ class _Parser(argparse.ArgumentParser):
         raise SystemExit(2)
 
 
-def _run_program(parser: _Parser, arguments: list[str]) -> int:
+def _run_program(parser: _Parser, arguments: list[str], is_command: bool) -> int:
     """The program's errors and exit status are its own, so they pass through."""
-    own, rest = run.split(arguments)
+    own, words = run.split(arguments)
     options = parser.parse_args(own)
-    options.arguments = rest
     try:
-        program = run.prepare(options)
+        return run.start(options, words, own_python_options() if is_command else None)
     except REFUSALS as error:
         complain(error)
         return 2
-    program()
-    return 0
+    except KeyboardInterrupt:
+        return 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,9 +49,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
         module.add_arguments(command)
+    is_command = arguments is None
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if arguments[:1] == ["run"]:
-        return _run_program(parser, arguments)
+        return _run_program(parser, arguments, is_command)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

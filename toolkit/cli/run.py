@@ -1,25 +1,20 @@
-"""Run a Python program with its large `scipy.sparse` operations on our kernels."""
+"""Run a Python program, or a command that starts some, with SciPy's large calls on our kernels."""
 
 import argparse
-import atexit
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from tensorsmith.accelerator.switch import Accelerator
-from tensorsmith.cli import interpreter
+from tensorsmith.accelerator import startup
+from tensorsmith.cli import handover
 from tensorsmith.cli.errors import REFUSALS, complain
+from tensorsmith.cli.program import Program, environment_for, program_of
 
-if TYPE_CHECKING:
-    from tensorsmith.profiling.trace.recorder import Recorder
-
-# After a job OpenBLAS's threads spin for 2 to this power of cycles, on the cores that ours need
-# next. Its own default, 28, is a tenth of a second.
-_BLAS_SPIN = "OPENBLAS_THREAD_TIMEOUT", "16"
-# Those of `run.save`, whose module would load NumPy ahead of the setting above.
+# Those of `run.save`, whose module takes too long to import before the program starts.
 _SUFFIXES = ".pb", ".json", ".html"
 
 
@@ -32,67 +27,94 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, help in flags.items():
         parser.add_argument(flag, action="store_true", help=help)
     parser.add_argument("--output", metavar="FILE", help="save the served calls as a profile")
-    program = parser.add_mutually_exclusive_group(required=True)
-    program.add_argument("-m", dest="module", help="run a module, as python -m does")
-    program.add_argument("script", nargs="?", help="a file, a folder or zip with __main__.py, or -")
+    parser.add_argument("-m", dest="module", help="run a module, as python -m does")
+    parser.add_argument(
+        "script", nargs="?", help="anything that python runs, or else a command such as pytest"
+    )
     parser.add_argument("arguments", nargs="*", help="passed to the program as they are")
 
 
 def split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A command line up to the program's name, and what follows, which is not ours to parse."""
+    """`run` with its own options, and then the program with what is not ours to parse."""
     at = 1
-    while at < len(arguments) and arguments[at].startswith("--") and arguments[at] != "--":
-        at += 2 if arguments[at] == "--output" else 1
-    at += 2 if arguments[at : at + 1] in (["-m"], ["--"]) else 1
+    while at < len(arguments):
+        word = arguments[at]
+        if word == "--" or not (word.startswith("--") or word == "-h"):
+            break
+        at += 2 if word == "--output" else 1
     return [*arguments[:at]], [*arguments[at:]]
 
 
-def _check_output(path: Path) -> None:
+def _checked_output(name: str) -> Path:
+    path = Path(name)
     if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"{path}: a profile's suffix must be one of {', '.join(_SUFFIXES)}")
     if not path.parent.is_dir():
         raise ValueError(f"{path}: there is no folder {path.parent}")
+    return path.absolute()
 
 
-def _recording() -> "Recorder":
-    from tensorsmith.profiling.trace.recorder import profile
-
-    return profile().__enter__()
-
-
-def _finish(options: argparse.Namespace, accelerator: Accelerator) -> Callable[[], None]:
-    """What follows the program's threads and its own exit handlers."""
-    process, path = os.getpid(), options.output and Path(options.output).absolute()
-    recorder = path and _recording()
-
-    def finish() -> None:
-        if os.getpid() != process:
-            return
-        accelerator.stop()
-        if options.report:
-            with contextlib.suppress(OSError, ValueError):  # the program may have closed it
-                print(accelerator.report(), file=sys.__stderr__)
-        if recorder:
-            recorder.__exit__()
-            try:
-                recorder.save(path)
-            except REFUSALS as error:
-                complain(error)
-
-    return finish
+def _mode(options: argparse.Namespace) -> str:
+    if options.always or options.wait:
+        return "always" if options.always else "wait"
+    inherited = os.environ.get(startup.VARIABLE, "")
+    return inherited if inherited in startup.MODES else "on"
 
 
-def prepare(options: argparse.Namespace) -> Callable[[], None]:
-    """Check the options and arm the accelerator. The call that this returns runs the program."""
-    accelerator = Accelerator(options.wait, options.always)
-    if options.module is None:
-        program = interpreter.script(options.script, options.arguments)
-    else:
-        program = interpreter.module(options.module, options.arguments)
-    if options.output:
-        _check_output(Path(options.output))
-    os.environ.setdefault(*_BLAS_SPIN)
-    atexit.register(_finish(options, accelerator))
-    # The program may have variables to set before NumPy loads.
-    interpreter.after_import("scipy.sparse", accelerator._start)
-    return program
+def _print_report(folder: Path) -> None:
+    from tensorsmith.accelerator import report, tally
+
+    with contextlib.suppress(OSError):  # a pipe's reader may have left
+        print(report.report_of(tally.totals_in(folder)), file=sys.stderr, flush=True)
+
+
+def _supervise(
+    program: Program, environment: dict[str, str], wants_report: bool, output: Path | None
+) -> int:
+    """Run the program, add up what its processes leave in a folder, and give its exit code."""
+    with tempfile.TemporaryDirectory(prefix="tensorsmith-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).absolute()
+        if wants_report:
+            (folder / startup.TALLIES).mkdir()
+        if output is not None:
+            (folder / startup.JOURNALS).mkdir()
+        started = time.perf_counter_ns(), time.time_ns()
+        code = handover.wait_for(program, {**environment, startup.RUN_VARIABLE: str(folder)})
+        ended = time.perf_counter_ns()
+        if not (folder / startup.MARK).exists():
+            complain(
+                ValueError(
+                    f"nothing was accelerated, since {program.arguments[0]} started no Python that "
+                    f"has tensorsmith. It is installed for {sys.executable}"
+                )
+            )
+            return code
+        try:
+            if wants_report:
+                _print_report(folder / startup.TALLIES)
+            if output is not None:
+                from tensorsmith.profiling.trace.recorder import run_of_journals
+
+                run_of_journals(folder / startup.JOURNALS, *started, ended).save(output)
+        except REFUSALS as error:
+            complain(error)
+            return code or 1
+    return code
+
+
+def start(
+    options: argparse.Namespace, words: list[str], python_options: list[str] | None = None
+) -> int:
+    """Given the options of its own Python, this process is the command and may be replaced."""
+    if words in ([], ["--"], ["-m"]):
+        raise ValueError(
+            "a script, -m MODULE or a command is required (see 'tensorsmith run --help')"
+        )
+    output = None if options.output is None else _checked_output(options.output)
+    program, environment = program_of(words, python_options or []), environment_for(_mode(options))
+    is_command = python_options is not None
+    if sys.platform != "win32":
+        if is_command and program.has_hook and not options.report and output is None:
+            handover.replace_with(program, environment)
+    code = _supervise(program, environment, options.report, output)
+    return handover.status_of(code) if is_command else code

@@ -2,6 +2,9 @@
 
 import argparse
 import time
+from functools import partial
+
+from tensorsmith.core.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -9,15 +12,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from tensorsmith.cli.common_calls import common_calls
+    from tensorsmith import catalog
     from tensorsmith.display.progress import compile_with_progress
-    from tensorsmith.kernels.runtime import cache, thread_count
+    from tensorsmith.kernels.runtime import cache, compiling
 
     if (folder := cache.writable_folder()) is None:
         raise ValueError("no cache folder is writable: set NUMBA_CACHE_DIR to one that is")
-    start = time.perf_counter()
-    # The image may be built on one core and run on many, which takes a few more kernels.
-    with thread_count.using(2):
-        compile_with_progress(list(common_calls()), wanted=True)
-    print(f"The common kernels are ready in {folder} ({time.perf_counter() - start:.0f} s).")
+    start, forms = time.perf_counter(), catalog.common_forms()
+    compile_with_progress([partial(compiling.object_code, form) for form in forms], wanted=True)
+    # It may be for an image or for CI, which keep only the one folder.
+    for form in forms:
+        if cache.read(form.name, [folder]) is None:
+            cache.write(form.name, compiling.object_code(form))
+    if lacking := [form for form in forms if cache.read(form.name, [folder]) is None]:
+        raise ValueError(f"{len(lacking)} kernels could not be written to {folder}: is it full?")
+    seconds = time.perf_counter() - start
+    print(f"The common kernels are ready in {printable(str(folder))} ({seconds:.0f} s).")
     return 0

@@ -24,6 +24,14 @@ class UnsuitableError(ValueError):
     """Sound input that one format or job cannot take. A comparison skips it and goes on."""
 
 
+class TooLargeError(UnsuitableError):
+    """A job needs more memory than is free."""
+
+
+class BrokenIndexError(ValueError):
+    """A sparse matrix's index is out of range, or its `indptr` falls. SciPy would crash on it."""
+
+
 def is_integer(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 

@@ -1,9 +1,8 @@
-"""The one call that goes up through the layers: the `@` of our own sparse formats.
+"""The one call that goes up through the layers: the `@` of our own sparse formats."""
 
-The package's `__init__` fills it with `products`' function, which loads on first use.
-"""
-
-from collections.abc import Callable
+import sys
 from typing import Any
 
-matmul: Callable[[Any, Any], Any]
+
+def matmul(a: Any, b: Any) -> Any:
+    return sys.modules["tensorsmith"].matmul(a, b)

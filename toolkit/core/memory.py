@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tensorsmith.core.checks import MAX_SIZE, Array, DType, UnsuitableError
+from tensorsmith.core.checks import MAX_SIZE, Array, DType, TooLargeError
 from tensorsmith.core.text import format_bytes
-from tensorsmith.kernels.runtime import cgroups
-from tensorsmith.kernels.runtime.interrupts import uninterrupted
+from tensorsmith.kernels.runtime import cgroups, ulimits
+from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.kernels.runtime.target import CACHE_LINE
 
 # Asking the system costs about 0.1 ms, which would show beside smaller jobs.
@@ -25,22 +25,10 @@ _NO_ROOM = np.empty(0, np.uint8)
 _kept: collections.deque[Array] = collections.deque(maxlen=1)
 
 
-class TooLargeError(UnsuitableError):
-    """A job needs more memory than is free."""
-
-
 def available_bytes() -> int:
     """The memory that can be taken without swapping, within the limits on this process."""
-    with uninterrupted():
-        import psutil
-
-    free, process = min(psutil.virtual_memory().available, cgroups.free_memory()), psutil.Process()
-    if hasattr(psutil, "RLIMIT_AS"):  # `ulimit -v` and `ulimit -d`
-        use = process.memory_info()
-        for kind, used in (psutil.RLIMIT_AS, use.vms), (psutil.RLIMIT_DATA, use.data):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                free = min(free, max(0, limit - used))
-    return int(free)
+    available = import_late("psutil").virtual_memory().available
+    return int(min(available, cgroups.free_memory(), ulimits.free_memory()))
 
 
 def require(nbytes: int, purpose: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from tensorsmith.core import memory
 from tensorsmith.kernels.dense.bandwidth import STEP, sum_words
 from tensorsmith.kernels.dense.peak import repeat_multiply_add
-from tensorsmith.kernels.runtime import target, thread_count, threads
+from tensorsmith.kernels.runtime import llvm, thread_count, threads
 from tensorsmith.kernels.runtime.target import accumulator_bytes
 
 Call = Callable[[], object]
@@ -98,7 +98,7 @@ def memory_use(call: Call) -> MemoryUse:
 
 
 def processor_name() -> str:
-    return f"{platform.machine()} {target.llvm().get_host_cpu_name()}"
+    return f"{platform.machine()} {llvm.host_cpu()}"
 
 
 def bandwidth(team: int | None = None) -> float:

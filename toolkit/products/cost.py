@@ -7,8 +7,8 @@ import numpy as np
 
 from tensorsmith.core.checks import Array
 from tensorsmith.core.events import UNKNOWN, Cost, Described
+from tensorsmith.products.arguments import Operator, operand_of
 from tensorsmith.products.shapes import product_shape
-from tensorsmith.products.sparse_dense import Operator, operand_of
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csr import Csr, Storage
 from tensorsmith.sparse.formats.registry import storage_of

@@ -28,7 +28,7 @@ from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csc import Csc
 from tensorsmith.sparse.formats.csr import Csr, Storage
 
-_VECTOR_BYTES = 64
+VECTOR_BYTES = 64
 # In multiply-adds of a dot product: a scattered one, starting a loop, and transposing an entry.
 _SCATTER_COST, _LOOP_COST, _TRANSPOSE_COST = 1.5, 12, 8
 
@@ -85,7 +85,7 @@ def _one_sparse(sparse: Storage, dense: Array, mask: Csr, dense_first: bool) -> 
 
 def _both_dense(a: Array, b_transposed: Array, mask: Csr) -> None:
     rows = [each if each.flags.c_contiguous else copy_of(each) for each in (a, b_transposed)]
-    inner, lanes = a.shape[1], _VECTOR_BYTES // a.itemsize
+    inner, lanes = a.shape[1], VECTOR_BYTES // a.itemsize
     task, _ = _split(mask.nnz * (2 + inner // lanes))
     sddmm(task, *mask.arrays(), *rows, inner, lanes)
 

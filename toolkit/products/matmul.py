@@ -1,7 +1,6 @@
 """`matmul`: checks the operands, settles the dtype, and picks a plan."""
 
 import functools
-import importlib
 from typing import Any, cast
 
 import numpy as np
@@ -11,21 +10,20 @@ from tensorsmith.copying.engine import overwrite, writing
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, output_array
 from tensorsmith.core.events import listeners, outermost, record
-from tensorsmith.kernels.runtime.interrupts import uninterrupted
+from tensorsmith.kernels.runtime.interrupts import import_late
+from tensorsmith.products.arguments import Operand, Operator, operand_of
 from tensorsmith.products.masked import multiply_masked
 from tensorsmith.products.sparse_dense import (
     Multiplier,
-    Operand,
-    Operator,
     mismatch,
     multiply_dense,
-    operand_of,
     result_dtype,
 )
-from tensorsmith.products.spgemm import spgemm
+from tensorsmith.products.spgemm import block_spgemm, has_small_blocks, spgemm
 from tensorsmith.products.spgemm_dense import spgemm_into_dense
 from tensorsmith.sparse.arrays import Shape
-from tensorsmith.sparse.convert import convert
+from tensorsmith.sparse.convert import convert, in_format
+from tensorsmith.sparse.formats.bsr import Bsr
 from tensorsmith.sparse.formats.csr import Csr, Storage
 from tensorsmith.sparse.formats.registry import find_format, storage_of
 
@@ -98,8 +96,7 @@ def matmul(
 @functools.cache
 def _load(module: str) -> Any:
     """A module of this folder that most programs never need. An import statement costs more."""
-    with uninterrupted():
-        return importlib.import_module(f"tensorsmith.products.{module}")
+    return import_late(f"tensorsmith.products.{module}")
 
 
 def _with_dense(a: Operand, b: Operand, out: Any, requested: DType | None) -> Any:
@@ -131,6 +128,7 @@ def _at_entries(
     first, second = ((each.data if isinstance(each, Storage) else each).dtype for each in (a, b))
     shape, dtype = (a.shape[0], b.shape[1]), result_dtype(first, second, requested)
     dest = None if out is None else output_array(out, shape, dtype)
+    product: Storage
     if mask is not None:
         product = multiply_masked(a, b, _checked_mask(mask, shape), dtype)
     elif ranking:
@@ -142,13 +140,17 @@ def _at_entries(
             with writing(dest, *a.arrays(), *b.arrays(), contiguous=True) as y:
                 spgemm_into_dense(a, b, y)
             return dest if out is None else out
-        product = spgemm(a.astype(dtype), b.astype(dtype))
+        a, b = a.astype(dtype), b.astype(dtype)
+        if isinstance(a, Bsr) and isinstance(b, Bsr) and has_small_blocks(a, b):
+            product = block_spgemm(a, b)
+        else:
+            product = spgemm(a, b)
     if dest is not None:
         overwrite(dest, product.to_dense())
         return out
     if to_dense:
         return product.to_dense()
-    return (product if target is None or target is Csr else target.convert(product)).export()
+    return in_format(product, target or Csr).export()
 
 
 def _checked_mask(mask: Any, shape: Shape) -> Storage:

@@ -1,18 +1,14 @@
 """A sparse matrix times a dense operand, on either side: dtypes, shapes and `out`."""
 
 import functools
-from abc import ABC, abstractmethod
-from typing import Any, Protocol, Self, cast
+from typing import Protocol, Self
 
 import numpy as np
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType, dense_array, output_array, value_dtype
-from tensorsmith.core.events import Described
+from tensorsmith.core.checks import Array, DType, output_array, value_dtype
 from tensorsmith.core.overlap import overlaps
 from tensorsmith.sparse.arrays import Shape
-from tensorsmith.sparse.formats.csr import Storage
-from tensorsmith.sparse.formats.registry import storage_of
 
 
 class Multiplier(Protocol):
@@ -25,31 +21,6 @@ class Multiplier(Protocol):
     def arrays(self) -> tuple[Array, ...]: ...
     def check(self) -> None: ...
     def multiply(self, x: Array, y: Array, transpose: bool) -> int: ...
-
-
-class Operator(ABC):
-    """A `Multiplier` that a tuned operator gives from its `_as_operand()`."""
-
-    shape: Shape
-
-    @abstractmethod
-    def storage(self) -> Storage:
-        """Its entries, for the products that it has no plan for."""
-
-    @abstractmethod
-    def described(self) -> Described: ...
-
-
-Operand = Array | Storage | Operator
-
-
-def operand_of(value: Any, name: str) -> Operand:
-    if type(value) is np.ndarray:
-        return dense_array(value, name)
-    if (stored := storage_of(value)) is not None:
-        return stored
-    tuned = getattr(type(value), "_as_operand", None)
-    return dense_array(value, name) if tuned is None else cast(Operator, tuned(value))
 
 
 def require_casts(requested: DType, *operands: DType) -> DType:

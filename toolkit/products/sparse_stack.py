@@ -13,6 +13,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, Shape, output_array
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.products.csr_stack import csr_times_stack
+from tensorsmith.products.arguments import Operator
 from tensorsmith.products.operands import checked_csr
 from tensorsmith.products.shapes import (
     has_whole_steps,
@@ -21,7 +22,7 @@ from tensorsmith.products.shapes import (
     stack_table,
     steps_of,
 )
-from tensorsmith.products.sparse_dense import Multiplier, Operator, multiply_dense, result_dtype
+from tensorsmith.products.sparse_dense import Multiplier, multiply_dense, result_dtype
 from tensorsmith.sparse import spmm
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csc import Csc

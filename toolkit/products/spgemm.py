@@ -10,24 +10,37 @@ from tensorsmith.kernels.sparse.products.spgemm_count import count_spgemm
 from tensorsmith.kernels.sparse.products.spgemm_fill import fill_spgemm
 from tensorsmith.kernels.sparse.structure.relabel import restore_labels
 from tensorsmith.kernels.sparse.structure.validate import check_rows
+from tensorsmith.products.diagonal import scaled
 from tensorsmith.products.operands import (
     one_index_width,
     relabelled,
     shorten_inner_axis,
 )
+from tensorsmith.sparse import elementwise
 from tensorsmith.sparse.arrays import INT32, index_dtype, mostly_unused
 from tensorsmith.sparse.assembly import count_then_fill, new_workspace
+from tensorsmith.sparse.formats.bsr import Bsr
 from tensorsmith.sparse.formats.csr import Csr, Storage
 
+# Each shape of block is compiled apart, with its loops unrolled.
+LARGEST_BLOCK = 8
 
-def spgemm(a: Storage, b: Storage, index: DType = INT32) -> Csr:
+
+def spgemm(a: Storage, b: Storage, index: DType = INT32, drop_zeros: bool = False) -> Csr:
     """a @ b for operands of one dtype, with indices of `index` or wider.
 
-    Rows are free of duplicates, but not sorted.
+    Rows are free of duplicates, and in SciPy's order, which is not sorted.
     """
     if not isinstance(b, Csr) and mostly_unused(b.shape[0], a.nnz + b.nnz):
         a, b = shorten_inner_axis(a, b)
     left, right = one_index_width(a.to_csr(), b.to_csr())
+    if (product := scaled(left, right, index, drop_zeros)) is not None:
+        return product
+    product = _general(left, right, index)
+    return elementwise.drop_zeros(product) if drop_zeros else product
+
+
+def _general(left: Csr, right: Csr, index: DType) -> Csr:
     left.check()
     width = right.shape[1]
     if not mostly_unused(width, right.nnz):
@@ -58,11 +71,24 @@ def _check_right(a: Csr, b: Csr) -> None:
         b.refuse()
 
 
-def block_spgemm(a: Csr, b: Csr, index: DType) -> Csr:
-    """The same for the patterns of two BSR matrices, with a block as each value of `data`."""
-    a.check()
-    b.check()
-    return _multiply(a, b, index)
+def has_small_blocks(a: Bsr, b: Bsr) -> bool:
+    """Whether `block_spgemm` takes them."""
+    sizes_fit = a.block[1] == b.block[0] and max(*a.block, *b.block) <= LARGEST_BLOCK
+    return sizes_fit and not mostly_unused(b.grid.shape[1], b.nnz)
+
+
+def block_spgemm(a: Bsr, b: Bsr, index: DType = INT32, drop_zeros: bool = False) -> Bsr:
+    """As `spgemm`, a block at a time. As in SciPy, only blocks of one value are ever dropped."""
+    left, right = one_index_width(a.grid.with_data(a.data), b.grid.with_data(b.data))
+    if a.block == b.block == (1, 1):
+        left, right = (each.with_data(each.data.reshape(-1)) for each in (left, right))
+        product = spgemm(left, right, index, drop_zeros)
+    else:
+        left.check()
+        right.check()
+        product = _multiply(left, right, index)
+    blocks = product.data.reshape(-1, a.block[0], b.block[1])
+    return Bsr((a.shape[0], b.shape[1]), product.with_data(product.indices), blocks)
 
 
 def _multiply(a: Csr, b: Csr, index: DType) -> Csr:

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType, value_dtype
+from tensorsmith.core.checks import Array, BrokenIndexError, DType, value_dtype
 
 Shape = tuple[int, int]
 # `indptr`, `indices` and `data`.
@@ -18,6 +18,7 @@ INT32_MAX = 2**31 - 1
 # From this size an allocator maps new pages, whose zeros cost nothing until they are touched. Below
 # it, it would clear used ones on a single thread.
 _FRESH_BYTES = 1 << 25
+_INDEX_STRIDES = {INT32: (4,), INT64: (8,)}
 _VALUE_STRIDES = {np.dtype(code): (np.dtype(code).itemsize,) for code in "?bBhHiIqQfdFD"}
 
 
@@ -58,10 +59,10 @@ def are_ready(first: Any, second: Any, data: Any, shape: Shape) -> bool:
     """Whether `kernel_arrays` can be skipped. This is brief because a small product takes 1 µs."""
     return (
         type(first) is type(second) is type(data) is np.ndarray
-        and first.dtype is second.dtype is INT32
-        and first.strides == second.strides == (4,)
+        and first.dtype == second.dtype
+        and first.strides == second.strides == _INDEX_STRIDES.get(first.dtype)
         and data.strides == _VALUE_STRIDES.get(data.dtype)
-        and shape[0] + shape[1] + len(second) <= INT32_MAX
+        and (max(shape[0], shape[1], len(second)) <= INT32_MAX or first.itemsize == 8)
     )
 
 
@@ -82,8 +83,8 @@ def refuse_indices(*axes: tuple[str, Array, int]) -> NoReturn:
     for name, indices, size in axes:
         if (bad := (indices < 0) | (indices >= size)).any():
             at = int(bad.argmax())
-            raise ValueError(f"{name}[{at}] is {indices[at]}, expected 0 <= index < {size}")
-    raise ValueError("the matrix's index arrays changed while they were being read")
+            raise BrokenIndexError(f"{name}[{at}] is {indices[at]}, expected 0 <= index < {size}")
+    raise BrokenIndexError("the matrix's index arrays changed while they were being read")
 
 
 def segments_of(starts: Array, slots: Array) -> Array:

@@ -20,7 +20,7 @@ def dense_matrix(value: object, name: str) -> Array:
     return array
 
 
-def _in_format(source: Storage, target: type[Storage]) -> Storage:
+def in_format(source: Storage, target: type[Storage]) -> Storage:
     return source if type(source) is target else target.convert(source)
 
 
@@ -35,7 +35,7 @@ def to_sparse(dense: Any, format: str = "csr", *, threshold: float = 0.0) -> Any
     """
     target = find_format(format)
     check_threshold(threshold)
-    return _in_format(keep_above(dense_matrix(dense, "dense"), threshold), target).export()
+    return in_format(keep_above(dense_matrix(dense, "dense"), threshold), target).export()
 
 
 def convert(a: Any, format: str) -> Any:
@@ -54,9 +54,9 @@ def convert(a: Any, format: str) -> Any:
     source = storage_of(a)
     if source is None:
         dense = dense_matrix(a, "a")
-        return dense if target is None else _in_format(keep_above(dense, 0), target).export()
+        return dense if target is None else in_format(keep_above(dense, 0), target).export()
     if target is None:
         return source.to_dense()
     if type(source) is target:
         source.check()
-    return _in_format(source, target).export()
+    return in_format(source, target).export()

@@ -6,11 +6,17 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
 from tensorsmith.kernels.operators import MULTIPLY
 from tensorsmith.kernels.runtime import threads
-from tensorsmith.kernels.sparse.elementwise.by_column import combine_by_column
+from tensorsmith.kernels.sparse.elementwise.by_column import (
+    A_REVERSED,
+    AS_IN_A,
+    B_REVERSED,
+    combine_by_column,
+    multiply_by_lookup,
+)
 from tensorsmith.kernels.sparse.elementwise.merge import merge_entries
 from tensorsmith.kernels.sparse.elementwise.scale import scale_by_key, scale_rows
 from tensorsmith.kernels.sparse.structure.filter_entries import keep_nonzero
-from tensorsmith.kernels.status import BROKEN, NOT_FINITE, ZERO_SEEN
+from tensorsmith.kernels.status import BROKEN, NOT_FINITE
 from tensorsmith.sparse import reduce
 from tensorsmith.sparse.arrays import index_dtype, mostly_unused, refuse_indices
 from tensorsmith.sparse.assembly import Pieces, new_workspace
@@ -21,40 +27,48 @@ from tensorsmith.sparse.values import copied, result_dtype
 def combine(a: Csr, b: Csr, operator: int) -> Csr | None:
     """The cells of `operator(a, b)` that are not zero, for real operands of one shape and dtype.
 
-    Rows are sorted if both operands' are. None for unsorted operands that are too wide.
+    Rows are in SciPy's order, so sorted if both operands' are. None for unsorted operands that are
+    too wide.
     """
     index = np.result_type(a.indices, b.indices, index_dtype(a.nnz + b.nnz + 1))
     a, b = a.with_index_dtype(index), b.with_index_dtype(index)
-    if operator == MULTIPLY and a.nnz > b.nnz:
-        a, b = b, a
     a.check_indptr()
     b.check_indptr()
     pieces = Pieces(a.indptr, b.indptr, weight=2)
     dtype, width = result_dtype(operator, a.data.dtype), a.shape[1]
-    operands = *a.arrays(), *b.arrays()
 
-    def by_column(intersect: bool) -> Csr | None:
-        a.check()
-        if not intersect:
-            b.check()
-        workspace = new_workspace(pieces.team, width, index)
-        sums = memory.allocate((2, *workspace.shape), a.data.dtype)
-        room = workspace, sums, width, intersect
-        arrays = pieces.fill(combine_by_column, dtype, *operands, *room, operator)
-        return arrays and Csr(a.shape, *arrays)
+    def workspaces() -> tuple[Array, Array, int]:
+        positions = new_workspace(pieces.team, width, index)
+        return positions, memory.allocate((2, *positions.shape), a.data.dtype), width
 
     def merged() -> Csr | None:
-        arrays = pieces.fill(merge_entries, dtype, *operands, operator)
+        arrays = pieces.fill(merge_entries, dtype, *a.arrays(), *b.arrays(), operator)
+        return arrays and Csr(a.shape, *arrays)
+
+    def by_column() -> Csr | None:
+        a.check()
+        b.check()
+        operands = *a.arrays(), *b.arrays(), *workspaces()
+        arrays = pieces.fill(combine_by_column, dtype, *operands, operator)
+        return arrays and Csr(a.shape, *arrays)
+
+    def by_lookup() -> Csr | None:
+        small, large, order = (a, b, A_REVERSED) if a.nnz <= b.nnz else (b, a, B_REVERSED)
+        small.check()
+        if small.rows_rise() and large.rows_rise():
+            order = AS_IN_A
+        operands = *small.arrays(), *large.arrays(), *workspaces()
+        arrays = pieces.fill(multiply_by_lookup, dtype, *operands, order)
         return arrays and Csr(a.shape, *arrays)
 
     if mostly_unused(pieces.team * width, a.nnz + b.nnz):
         return merged()
     if operator != MULTIPLY:
-        return merged() or by_column(False)
-    # Looking b's entries up beats a merge, but for operands that may share their pattern.
+        return merged() or by_column()
+    # Looking entries up beats a merge, but for operands that may share their pattern.
     if a.nnz == b.nnz and (product := merged()):
         return product
-    return by_column(True) or merged() or by_column(False)
+    return by_lookup() or merged() or by_column()
 
 
 def drop_zeros(a: Csr) -> Csr:
@@ -62,9 +76,9 @@ def drop_zeros(a: Csr) -> Csr:
     return a if reduce.count_nonzero(a.data) == a.nnz else _nonzeros(a, a.arrays()[1:])
 
 
-def with_nonzeros(pattern: Csr, data: Array, may_have_zeros: bool = True) -> Csr:
+def with_nonzeros(pattern: Csr, data: Array) -> Csr:
     """New index arrays for those of some new values that are not zero."""
-    if may_have_zeros and reduce.count_nonzero(data) < len(data):
+    if reduce.count_nonzero(data) < len(data):
         return _nonzeros(pattern.with_data(data), None)
     return Csr(pattern.shape, pattern.indptr.copy(), copied(pattern.indices), data)
 
@@ -76,17 +90,17 @@ def _nonzeros(a: Csr, into: tuple[Array, ...] | None) -> Csr:
     return Csr(a.shape, *arrays)
 
 
-def times_by_key(data: Array, keys: Array, factors: Array) -> tuple[Array | None, bool]:
-    """`data * factors[keys]` in the factors' dtype if all are finite, and whether one is zero."""
+def times_by_key(data: Array, keys: Array, factors: Array) -> Array | None:
+    """`data * factors[keys]` in the factors' dtype, or None unless all are finite."""
     products = memory.allocate(data.shape, factors.dtype)
     if (status := scale_by_key(threads.split(len(data)), keys, data, factors, products)) & BROKEN:
         refuse_indices(("indices", keys, len(factors)))
-    return None if status & NOT_FINITE else products, bool(status & ZERO_SEEN)
+    return None if status & NOT_FINITE else products
 
 
-def times_by_row(a: Csr, factors: Array) -> tuple[Array | None, bool]:
+def times_by_row(a: Csr, factors: Array) -> Array | None:
     """The same with a factor for each row."""
     products = memory.allocate(a.data.shape, factors.dtype)
     if (status := scale_rows(threads.split(a.work), a.indptr, a.data, factors, products)) & BROKEN:
         a.refuse()
-    return None if status & NOT_FINITE else products, bool(status & ZERO_SEEN)
+    return None if status & NOT_FINITE else products

@@ -72,9 +72,10 @@ def take_columns(a: Csr, columns: Array) -> Csr:
             return _keep_columns(a, labels, 0, len(columns))
     a.check()
     # For each old column, the new ones that it goes to.
-    keys, new = columns.astype(index), np.arange(len(columns), dtype=index)
-    groups = regroup.group_rows((a.shape[1], len(columns)), keys, new, new, index)
-    assert groups is not None
+    # Those of one column come in the order that NumPy's sort leaves them in, as in SciPy.
+    keys = columns.astype(index)
+    new = np.argsort(keys).astype(index, copy=False)
+    starts = regroup.indptr_of_sorted(keys[new], a.shape[1])
     task = threads.split(2 * a.work)
-    fill = partial(take.take_columns, task, *a.arrays(), *groups[:2])
+    fill = partial(take.take_columns, task, *a.arrays(), starts, new)
     return Csr(shape, *count_then_fill(shape, a.data.dtype, task, None, fill, index))

@@ -1,16 +1,15 @@
-"""Plans for sums and extremes along an axis. `terms` are as `reductions/sums.py` describes."""
+"""Plans for sums and extremes along an axis. `terms` are as in `kernels.operators`."""
 
 import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType
-from tensorsmith.kernels.operators import MAXIMUM
+from tensorsmith.kernels.operators import ENTRIES, MAXIMUM
 from tensorsmith.kernels.partition import ROW_COST
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.partial_sums import add_parts
 from tensorsmith.kernels.sparse.reductions.extremes import extremes_by_key, row_extremes
 from tensorsmith.kernels.sparse.reductions.sums import (
-    ENTRIES,
     count_nonzeros,
     sum_by_key,
     sum_each_row,
@@ -25,7 +24,8 @@ _BLOCK = 4096
 _NO_WORDS = np.empty(0, INT64)
 
 
-def _wide(dtype: DType) -> DType:
+def wide_dtype(dtype: DType) -> DType:
+    """That in which the sums for a result of `dtype` are added up."""
     return _FLOAT64 if dtype.kind == "f" else INT64
 
 
@@ -47,7 +47,7 @@ def count_nonzero(data: Array) -> int:
 def total(data: Array, dtype: DType, terms: int) -> Array | None:
     """The sum of flat values, as an array of one. None if it is not finite."""
     edges = np.minimum(np.arange(0, len(data) + _BLOCK, _BLOCK, dtype=INT64), len(data))
-    sums = np.empty(len(edges) - 1, _wide(dtype))
+    sums = np.empty(len(edges) - 1, wide_dtype(dtype))
     sum_each_row(threads.split(len(data) // 4), edges, data, sums, terms)
     with np.errstate(all="ignore"):
         return _narrowed(sums.sum(keepdims=True), dtype)
@@ -68,7 +68,7 @@ def _parts(entries: int, groups: int) -> int:
 
 def key_sums(keys: Array, data: Array, groups: int, dtype: DType, terms: int) -> Array | None:
     """The sum for each key below `groups`. None if one is not finite."""
-    sums, parts = memory.allocate((groups,), _wide(dtype)), _parts(len(keys), groups)
+    sums, parts = memory.allocate((groups,), wide_dtype(dtype)), _parts(len(keys), groups)
     with copies_of(sums, parts) as copies:
         if sum_by_key(threads.job(parts, parts), keys, data, sums, copies, terms):
             refuse_indices(("indices", keys, groups))

@@ -114,13 +114,6 @@ def transpose_rows(
     return _group(shape, indptr, True, indices, data, _bucket_shift(indices, shape[0]), index)
 
 
-def transpose_through_buckets(
-    shape: Shape, arrays: Compressed, index: DType = INT32
-) -> Compressed | None:
-    """As `transpose_rows`, the way that a large and scattered matrix takes. For `warmup`."""
-    return _group(shape, arrays[0], True, *arrays[1:], 1, index)
-
-
 def compress_sorted(
     shape: Shape, rows: Array, columns: Array, data: Array, index: DType = INT32
 ) -> Compressed | None:
@@ -146,12 +139,6 @@ def group_rows(
 ) -> Compressed | None:
     """CSR from sound coordinates in any order. Each row keeps the order given, and duplicates."""
     return _group(shape, columns, False, rows, data, _bucket_shift(rows, shape[0]), index)
-
-
-def compress_unsorted(shape: Shape, rows: Array, columns: Array, data: Array) -> Compressed | None:
-    """CSR with sorted rows and duplicates added, from sound coordinates in any order."""
-    arrays = group_rows(shape, rows, columns, data)
-    return arrays and sort_and_sum(shape, arrays)
 
 
 def sort_and_sum(shape: Shape, arrays: Compressed) -> Compressed:
@@ -187,8 +174,13 @@ def sum_duplicates(shape: Shape, indptr: Array, indices: Array, data: Array) -> 
     return arrays
 
 
-def sort_finds_duplicates(indptr: Array, indices: Array, data: Array) -> bool:
-    """Sort sound rows in place, keeping the order of duplicates."""
+def sort_finds_duplicates(
+    indptr: Array, indices: Array, data: Array, stop_there: bool = False
+) -> bool:
+    """Sort sound rows in place, keeping the order of duplicates.
+
+    With `stop_there`, no row that has duplicates is changed, and some others may not be.
+    """
     index, rows, nnz = indptr.dtype, len(indptr) - 1, len(data)
     team = threads.team_size(rows // 4)
     longest = np.empty(team, INT64)
@@ -196,7 +188,8 @@ def sort_finds_duplicates(indptr: Array, indices: Array, data: Array) -> bool:
     room = max(longest.tolist()) + SPARE_ENTRIES
     work = 4 * nnz + rows
     team = min(threads.team_size(work), 1 + nnz // room)
-    spare = np.empty(team * room, index), np.empty(team * room, data.dtype)
+    spare_size = team * room * (2 if stop_there else 1)
+    spare = np.empty(spare_size, index), np.empty(spare_size, data.dtype)
     counters = np.empty(team * COUNTERS, INT64)
     task = threads.job(team, threads.chunk_count(team, work))
-    return bool(sort_rows(task, indptr, indices, data, *spare, counters, room))
+    return bool(sort_rows(task, indptr, indices, data, *spare, counters, room, stop_there))

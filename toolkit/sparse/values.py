@@ -40,7 +40,7 @@ def copied(array: Array) -> Array:
 
 
 def widened(values: Array, dtype: DType) -> Array:
-    """Contiguous values in a dtype that holds them all, which is no copy if they have it."""
+    """Contiguous values in a dtype that holds each of them, which is no copy if they have it."""
     if values.dtype == dtype or dtype.kind == "c":
         return memory.contiguous(values, dtype)
     results = memory.allocate(values.shape, dtype)

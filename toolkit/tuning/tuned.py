@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorsmith.core.checks import Array, DType, UnsuitableError
 from tensorsmith.core.events import Described
-from tensorsmith.products.sparse_dense import Operator
+from tensorsmith.products.arguments import Operator
 from tensorsmith.sparse.coding import Encoder
 from tensorsmith.sparse.formats.candidate import Candidate
 from tensorsmith.sparse.formats.csc import Csc

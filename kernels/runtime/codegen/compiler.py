@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from llvmlite import binding
 from numba import types
 
 from tensorsmith.kernels.runtime import loader, target
@@ -49,6 +50,11 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba_adapter.primitive(define)
 
 
+def _machine() -> Any:
+    triple, *options = target.machine_options()
+    return binding.Target.from_triple(triple).create_target_machine(*options, jit=True)
+
+
 def optimized(body: Callable[..., int], signature: Signature, name: str) -> Any:
     """The LLVM module of a kernel, which exports only the `PyMethodDef` called `name`."""
     with numba_adapter.compiling():
@@ -59,15 +65,15 @@ def optimized(body: Callable[..., int], signature: Signature, name: str) -> Any:
             each.linkage = "internal"
     module.get_function(lowered.fndesc.mangled_name).add_function_attribute("noinline")
 
-    machine = target.machine()
-    options = target.llvm().create_pipeline_tuning_options(speed_level=3)
+    machine = _machine()
+    options = binding.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization, options.slp_vectorization = True, False
     # Each function is simplified before helpers are inlined, which gives tighter loops.
     for function in module.functions:
         if not function.is_declaration:
-            passes = target.llvm().create_pass_builder(machine, options)
+            passes = binding.create_pass_builder(machine, options)
             passes.getFunctionPassManager().run(function, passes)
-    passes = target.llvm().create_pass_builder(machine, options)
+    passes = binding.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
     return module
 
@@ -81,4 +87,4 @@ def object_code(body: Callable[..., int], signature: Signature, name: str) -> by
             raise RuntimeError(
                 f"the kernel {body.__name__} needs {each.name}, which only Numba has"
             )
-    return bytes(target.machine().emit_object(module))
+    return bytes(_machine().emit_object(module))

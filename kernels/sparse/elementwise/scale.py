@@ -1,6 +1,6 @@
 """Each entry of a sparse matrix times a factor for its row or its column.
 
-Both kernels work in the dtype of the factors. They report ZERO_SEEN and NOT_FINITE of the products.
+Both kernels work in the dtype of the factors. They report a product that is NOT_FINITE.
 """
 
 from tensorsmith.kernels.operators import MULTIPLY
@@ -8,7 +8,7 @@ from tensorsmith.kernels.partition import even_share, rows_of_chunk
 from tensorsmith.kernels.runtime.launcher import helper, kernel, my_share
 from tensorsmith.kernels.runtime.signature import Indices, Numbers, Results, ResultsOut
 from tensorsmith.kernels.simd import apply, checked, checked_end, converted, not_finite, window
-from tensorsmith.kernels.status import NOT_FINITE, ZERO_SEEN
+from tensorsmith.kernels.status import NOT_FINITE
 
 # Products are looked at in blocks, while they are still in the first cache.
 _BLOCK = 1024
@@ -16,11 +16,10 @@ _BLOCK = 1024
 
 @helper
 def _flags(products: Results) -> int:
-    has_zero = unusual = False
+    unusual = False
     for at in range(products.size):
-        has_zero |= products[at] == 0
         unusual |= not_finite(products[at])
-    return ZERO_SEEN * has_zero | NOT_FINITE * unusual
+    return NOT_FINITE * unusual
 
 
 @kernel

@@ -77,19 +77,20 @@ def claim_positions(
 ) -> int:
     """Add products until every column has its position, and return how many rows of B that took.
 
-    Positions count from 1. Whether a column is new cannot be predicted, so no branch depends on it.
+    Positions count from 1, and a row fills from its end, which gives SciPy's order. Whether a
+    column is new cannot be predicted, so no branch depends on it.
     """
     b_indptr, b_indices, b_data = b
     clear(window(data, start, count))
-    free, at = start + 1, 0
-    while free <= start + count:
+    free, at = start + count, 0
+    while free > start:
         factor = factors[at]
         for entry in range(b_indptr[inner[at]], b_indptr[inner[at] + 1]):
             column, value = b_indices[entry], b_data[entry]
             known = positions[column]
             seen = within(known - (start + 1), count)
             position = choose(seen, known, free)
-            free += not seen
+            free -= not seen
             positions[column] = position
             indices[position - 1] = column
             data[position - 1] = multiply_add(data[position - 1], factor, value)

@@ -10,7 +10,17 @@ from tensorsmith.kernels.runtime.signature import (
     ValuesOut,
     Words,
 )
-from tensorsmith.kernels.simd import choose, clear, load, multiply_add, store, window, within
+from tensorsmith.kernels.simd import (
+    add,
+    choose,
+    clear,
+    load,
+    multiply_add,
+    store,
+    window,
+    within,
+    zeros,
+)
 from tensorsmith.kernels.sparse.products.accumulator import WORKSPACE_GAP
 from tensorsmith.kernels.status import OK
 
@@ -34,7 +44,10 @@ def fill_bsr_spgemm(
     inner: Constant,
     columns: Constant,
 ) -> int:
-    """As `fill_spgemm`, for blocks of `rows` x `inner` times blocks of `inner` x `columns`."""
+    """As `fill_spgemm`, for blocks of `rows` x `inner` times blocks of `inner` x `columns`.
+
+    As in SciPy, a row's blocks come in the order that its products first reach them.
+    """
     chunk, chunks, slot = my_share(task)
     first, last = rows_of_chunk(a_indptr, chunk, chunks)
     positions = window(workspace, slot * (width + WORKSPACE_GAP), width)
@@ -55,6 +68,8 @@ def fill_bsr_spgemm(
                     sums = load(data, target, columns)
                     for step in range(inner):
                         line = load(b_data, (entry * inner + step) * columns, columns)
-                        sums = multiply_add(sums, a_data[factors + step], line)
+                        # Rounded apart from the sum, so that what cancels in SciPy cancels here.
+                        products = multiply_add(zeros(data, columns), a_data[factors + step], line)
+                        sums = add(sums, products)
                     store(data, target, sums)
     return OK

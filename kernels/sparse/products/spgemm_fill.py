@@ -1,5 +1,6 @@
 """The second pass of CSR times CSR: each row is summed where it will stay, in the result.
 
+As in SciPy, a row's columns come in the reverse of the order that its products first reach them.
 Knowing a row's length beforehand lets most products take a cheaper loop than the general one.
 """
 
@@ -18,7 +19,6 @@ from tensorsmith.kernels.simd import (
 from tensorsmith.kernels.sparse.products.accumulator import (
     WORKSPACE_GAP,
     add_at_positions,
-    add_by_column,
     claim_positions,
     row_of,
 )
@@ -58,12 +58,6 @@ def fill_spgemm(
         repeats = next_repeats
         next_repeats = row + 1 < last and repeats_last_row(a_indptr, a_indices, row + 1)
 
-        if count == width:
-            for column in range(width):
-                columns[column] = column
-            clear(sums)
-            add_by_column(inner, factors, b, sums)
-            continue
         if repeats:
             for position in range(start, finish):
                 indices[position] = indices[position - count]
@@ -99,10 +93,10 @@ def _count_products(inner: Any, b: Any) -> int:
 def _copy_products(inner: Any, factors: Any, b: Any, columns: Any, sums: Any) -> None:
     """Fill a row in which no two products share a column."""
     b_indptr, b_indices, b_data = b
-    free = 0
+    free = columns.size
     for at in range(inner.size):
         factor = factors[at]
         for entry in range(b_indptr[inner[at]], b_indptr[inner[at] + 1]):
+            free -= 1
             columns[free] = b_indices[entry]
             sums[free] = multiply_add(zero(sums), factor, b_data[entry])
-            free += 1

@@ -1,8 +1,6 @@
-"""Sums along the rows or the columns of a CSR matrix, in float64 or int64.
+"""Sums along the rows or the columns of a CSR matrix, in float64 or int64."""
 
-`terms` says what each entry adds: its value, one if it is not zero, or one.
-"""
-
+from tensorsmith.kernels.operators import ENTRIES, VALUES
 from tensorsmith.kernels.partition import even_share, rows_of_chunk
 from tensorsmith.kernels.runtime.launcher import kernel, my_share
 from tensorsmith.kernels.runtime.signature import Constant, Indices, Numbers, SumsOut, WordsOut
@@ -17,8 +15,6 @@ from tensorsmith.kernels.simd import (
 )
 from tensorsmith.kernels.sparse.partial_sums import part_of
 from tensorsmith.kernels.status import NOT_FINITE, OK
-
-VALUES, NONZEROS, ENTRIES = range(3)
 
 
 @kernel

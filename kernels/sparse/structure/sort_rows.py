@@ -5,7 +5,7 @@ from typing import Any
 from tensorsmith.kernels.partition import rows_of_chunk
 from tensorsmith.kernels.runtime.launcher import helper, kernel, my_share
 from tensorsmith.kernels.runtime.signature import Indices, IndicesOut, ItemsOut, WordsOut
-from tensorsmith.kernels.simd import bits_above, choose, clear, count_bits, load, window
+from tensorsmith.kernels.simd import bits_above, choose, clear, copy_items, count_bits, load, window
 from tensorsmith.kernels.status import DUPLICATES, OK
 
 _LANES = 16
@@ -89,6 +89,23 @@ def _rises(keys: Any) -> bool:
     return bool(at >= keys.size)
 
 
+@helper
+def _falls(keys: Any) -> bool:
+    at = 1
+    while at < keys.size and keys[at - 1] > keys[at]:
+        at += 1
+    return bool(at >= keys.size)
+
+
+@helper
+def reverse(keys: Any, items: Any) -> None:
+    low, high = 0, keys.size - 1
+    while low < high:
+        keys[low], keys[high] = keys[high], keys[low]
+        items[low], items[high] = items[high], items[low]
+        low, high = low + 1, high - 1
+
+
 @kernel
 def sort_rows(
     task: int,
@@ -99,12 +116,16 @@ def sort_rows(
     spare_data: ItemsOut,
     counters: WordsOut,
     room: int,
+    stop_at_duplicates: bool,
 ) -> int:
-    """Sort every row, and report DUPLICATES. A slot has `room` spare entries and COUNTERS."""
+    """Sort every row, and report DUPLICATES. A slot has `room` spare entries and COUNTERS.
+
+    To stop at a row with duplicates and leave it as it was, a slot needs twice those entries.
+    """
     chunk, chunks, slot = my_share(task)
     first, last = rows_of_chunk(indptr, chunk, chunks)
-    spare_keys = window(spare_indices, slot * room, room)
-    spare_items = window(spare_data, slot * room, room)
+    own = slot * room * (2 if stop_at_duplicates else 1)
+    spare_keys, spare_items = window(spare_indices, own, room), window(spare_data, own, room)
     counts = window(counters, slot * COUNTERS, COUNTERS)
     status = OK
     for row in range(first, last):
@@ -112,6 +133,12 @@ def sort_rows(
         keys, items = window(indices, start, size), window(data, start, size)
         if _rises(keys):
             continue
+        if _falls(keys):  # as after a product with a diagonal matrix
+            reverse(keys, items)
+            continue
+        if stop_at_duplicates:
+            copy_items(keys, window(spare_indices, own + room, size))
+            copy_items(items, window(spare_data, own + room, size))
         if size <= _LONGEST_INSERTED:
             _insertion_sort(keys, items)
         elif size <= _LONGEST_RANKED:
@@ -120,6 +147,10 @@ def sort_rows(
             _radix_sort(keys, items, spare_keys, spare_items, counts)
         if status == OK and not _rises(keys):
             status = DUPLICATES
+            if stop_at_duplicates:
+                copy_items(window(spare_indices, own + room, size), keys)
+                copy_items(window(spare_data, own + room, size), items)
+                break
     return status
 
 

@@ -3,7 +3,7 @@
 import contextlib
 from array import array
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tensorsmith.profiling.trace.operands import Operand, Work
 from tensorsmith.schemas import HloComputationInfo, HloInstructionInfo, HloProfilePrinterData
@@ -84,7 +84,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self._scopes: dict[Path, _Scope] = {(): _Scope(0)}
-        self._numbers, self._spans, self._dropped = 1, 0, 0
+        self._numbers, self._spans, self.dropped_spans = 1, 0, 0
         # For each thread, triples of a scope's or a total's number, a start and a duration.
         self._timelines: dict[Thread, array[int]] = {}
 
@@ -99,11 +99,11 @@ class Ledger:
             self._scopes[path] = _Scope(self._new_number())
         return self._scopes[path]
 
-    def _span(self, thread: Thread, number: int, start: int, end: int) -> None:
+    def add_span(self, thread: Thread, number: int, start: int, end: int) -> None:
         if self._spans >= MAX_SPANS or (
             thread not in self._timelines and len(self._timelines) >= MAX_THREADS
         ):
-            self._dropped += 1
+            self.dropped_spans += 1
         else:
             self._timelines.setdefault(thread, array("q")).extend((number, start, end - start))
             self._spans += 1
@@ -111,21 +111,35 @@ class Ledger:
     def add_scope(self, path: Path, thread: Thread, times: Times) -> None:
         scope, (start, end, deducted) = self._scope(path), times
         scope.nanoseconds += max(1, end - start - deducted)
-        self._span(thread, scope.number, start, end)
+        self.add_span(thread, scope.number, start, end)
 
-    def add_call(self, path: Path, thread: Thread, function: str, work: Work, times: Times) -> None:
-        totals, kind = self._scope(path).totals, _Kind(function, work.operands, work.result)
+    def add_total(
+        self,
+        path: Path,
+        like: tuple[Any, ...],
+        calls: int,
+        nanoseconds: int,
+        flops: int,
+        nbytes: int,
+    ) -> int:
+        """For calls with `like` function, operands and result. Gives the number for their spans."""
+        totals, kind = self._scope(path).totals, _Kind(*like)
         if (total := totals.get(kind)) is None:
             if self._numbers - len(self._scopes) >= MAX_INSTRUCTIONS:
-                kind = _Kind(function, (), None)
+                kind = _Kind(kind.function, (), None)
             if (total := totals.get(kind)) is None:
                 total = totals[kind] = _Total(self._new_number())
+        total.calls += calls
+        total.nanoseconds += nanoseconds
+        total.flops = -1 if min(total.flops, flops) < 0 else total.flops + flops
+        total.nbytes += nbytes
+        return total.number
+
+    def add_call(self, path: Path, thread: Thread, function: str, work: Work, times: Times) -> None:
         start, end, deducted = times
-        total.calls += 1
-        total.nanoseconds += max(1, end - start - deducted)
-        total.flops = -1 if min(total.flops, work.flops) < 0 else total.flops + work.flops
-        total.nbytes += work.nbytes
-        self._span(thread, total.number, start, end)
+        like, nanoseconds = (function, work.operands, work.result), max(1, end - start - deducted)
+        number = self.add_total(path, like, 1, nanoseconds, work.flops, work.nbytes)
+        self.add_span(thread, number, start, end)
 
     def saved(self, machine: Recording, elapsed: int) -> SavedProfile:
         """Everything so far. `machine` has the limits and the start, and is filled in."""
@@ -150,7 +164,7 @@ class Ledger:
             machine.timelines.append(
                 Timeline(encodable(name), places, list(spans[1::3]), list(spans[2::3]))
             )
-        machine.dropped_spans = self._dropped
+        machine.dropped_spans = self.dropped_spans
         data = HloProfilePrinterData(
             infos, len(counters) + 1, {VERSION_METRIC: len(counters)}, entry
         )

@@ -6,10 +6,12 @@ import reprlib
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path as FilePath
 
 from tensorsmith.core import events, timing
 from tensorsmith.core.threads import get_num_threads
 from tensorsmith.kernels.runtime.stopwatch import seconds_compiling
+from tensorsmith.profiling.trace import journal
 from tensorsmith.profiling.trace.ledger import Ledger, Path
 from tensorsmith.profiling.trace.operands import work_of
 from tensorsmith.profiling.trace.run import Run
@@ -31,6 +33,17 @@ def _this_thread() -> tuple[int, str]:
     return threading.get_ident(), threading.current_thread().name
 
 
+def _machine(start_ns: int) -> Recording:
+    return Recording(timing.processor_name(), get_num_threads(), start_ns=start_ns)
+
+
+def _with_limits(machine: Recording) -> Recording:
+    measured = machine.clone()
+    measured.bandwidth = timing.bandwidth(machine.threads)
+    measured.peak_flops = timing.peak_flops(machine.threads)
+    return measured
+
+
 class Recorder(Run):
     """A run that is recorded by entering it, once."""
 
@@ -46,9 +59,7 @@ class Recorder(Run):
     def __enter__(self) -> "Recorder":
         if self._start is not None:
             raise ValueError("this profile has been used: call profile() for another")
-        self._machine = Recording(
-            timing.processor_name(), get_num_threads(), start_ns=time.time_ns()
-        )
+        self._machine = _machine(time.time_ns())
         self._start, self._compiled_before = time.perf_counter_ns(), _compiling()
         events.listeners.append(self._add)
         return self
@@ -102,13 +113,18 @@ class Recorder(Run):
         if self._start is None:
             raise ValueError("nothing is recorded yet: use `with profile() as run:`")
         # The limits are measured only now, so that recording does not wait for them.
-        machine = self._machine.clone()
-        machine.bandwidth = timing.bandwidth(machine.threads)
-        machine.peak_flops = timing.peak_flops(machine.threads)
+        machine = _with_limits(self._machine)
         with self._lock:
             saved = self._ledger.saved(machine, self._elapsed or self._so_far())
             self._final = None if self._elapsed is None else saved
         return saved
+
+
+def run_of_journals(folder: FilePath, start: int, start_by_calendar: int, end: int) -> Run:
+    """Of other processes. `start` and `end` are by `time.perf_counter_ns`."""
+    ledger = Ledger()
+    journal.add_to(ledger, folder, start)
+    return Run(ledger.saved(_with_limits(_machine(start_by_calendar)), end - start))
 
 
 def profile() -> Recorder:

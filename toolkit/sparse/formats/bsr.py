@@ -22,7 +22,6 @@ from tensorsmith.sparse import spmm
 from tensorsmith.sparse.arrays import (
     INT32,
     Shape,
-    are_ready,
     index_dtype,
     matrix_shape,
     new_compressed,
@@ -72,6 +71,20 @@ def _largest_divisor(number: int, most: int) -> int:
     return max(divisor for divisor in range(1, most + 1) if number % divisor == 0)
 
 
+@functools.lru_cache(maxsize=256)
+def product_constants(block: tuple[int, int], columns: int, itemsize: int) -> dict[str, int]:
+    """Those of `bsr_spmv` for one column, and else of `bsr_spmm`, in their order there."""
+    height, width = block
+    if columns == 1:
+        if height == 1 or height * width > _MOST_LANES:
+            height, width = 1, _largest_divisor(width, 8)
+        return {"tile_rows": height, "tile_columns": width, "lanes": height * width}
+    rows, lanes = _largest_divisor(height, _TALLEST_TILE), spmm.lanes_for(columns, itemsize)
+    while lanes > 1 and 2 * lanes * rows * itemsize > accumulator_bytes() * 3 // 2:
+        lanes //= 2
+    return {"tile_rows": rows, "lanes": lanes}
+
+
 class Bsr(CodedStorage):
     """`grid` is the pattern of the blocks; its values are unused."""
 
@@ -84,23 +97,29 @@ class Bsr(CodedStorage):
         self.grid, self.block = grid, blocks.shape[1:]
 
     @classmethod
+    def view(cls, matrix: Any) -> Self | None:
+        shape, blocks = matrix_shape(matrix), matrix.data
+        if type(blocks) is not np.ndarray or blocks.ndim != 3 or not blocks.flags.c_contiguous:
+            return None
+        count, height, width = blocks.shape
+        if not height or not width or shape[0] % height or shape[1] % width:
+            return None
+        cells = shape[0] // height, shape[1] // width
+        grid = Csr.around(cells, matrix.indptr, matrix.indices, matrix.indices)
+        if grid is None or grid.nnz != count or blocks.dtype != value_dtype(blocks.dtype):
+            return None
+        return cls(shape, grid, blocks)
+
+    @classmethod
     def wrap(cls, matrix: Any) -> Self:
+        if (own := cls.view(matrix)) is not None:
+            return own
         shape, blocks = matrix_shape(matrix), stored_array(matrix.data, "data", 3)
         count, height, width = blocks.shape
         if not height or not width or shape[0] % height or shape[1] % width:
             raise ValueError(f"blocks of {height} x {width} do not divide the shape {shape}")
         indptr, indices = matrix.indptr, matrix.indices
         cells = shape[0] // height, shape[1] // width
-        # As SciPy built it, a matrix needs no repair, which would take as long as a small product.
-        if (
-            are_ready(indptr, indices, indices, cells)
-            and blocks.flags.c_contiguous
-            and blocks.dtype is value_dtype(blocks.dtype)
-            and len(indptr) == cells[0] + 1
-            and indptr.item(0) == 0
-            and indptr.item(-1) == len(indices) == count
-        ):
-            return cls(shape, Csr(cells, indptr, indices, indices), blocks)
         grid = Csr.wrap(SimpleNamespace(shape=cells, indptr=indptr, indices=indices, data=indices))
         if (used := len(grid.indices)) > count:
             raise ValueError(f"indptr[-1] is {used}, but there are {count} blocks")
@@ -155,20 +174,14 @@ class Bsr(CodedStorage):
 
     def spmv(self, x: Array, y: Array) -> int:
         (height, width), indptr, indices = self.block, self.grid.indptr, self.grid.indices
-        whole = height > 1 and height * width <= _MOST_LANES
-        rows, columns = (height, width) if whole else (1, _largest_divisor(width, 8))
-        lanes = rows * columns
         task = threads.split(len(indices) * height * width // 2 + len(y))
-        return bsr_spmv(
-            task, indptr, indices, self.data, self.table, height, width, x, y, rows, columns, lanes
-        )
+        matrix = indptr, indices, self.data, self.table, height, width
+        return bsr_spmv(task, *matrix, x, y, *product_constants(self.block, 1, y.itemsize).values())
 
     def spmm(self, x: Array, y: Array) -> int:
-        task, lanes = spmm.plan_block(self.nnz, y)
-        rows = _largest_divisor(self.block[0], _TALLEST_TILE)
-        while lanes > 1 and 2 * lanes * rows * y.itemsize > accumulator_bytes() * 3 // 2:
-            lanes //= 2
-        return bsr_spmm(task, *self.arrays(), *self.block, x, y.shape[1], y, rows, lanes)
+        task, _ = spmm.plan_block(self.nnz, y)
+        constants = product_constants(self.block, y.shape[1], y.itemsize).values()
+        return bsr_spmm(task, *self.arrays(), *self.block, x, y.shape[1], y, *constants)
 
     def transposed_product(self, x: Array, y: Array) -> int:
         (height, width), matrix = self.block, (*self.arrays(), *self.block)

@@ -5,7 +5,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from tensorsmith.core.checks import Array
+from tensorsmith.core.checks import Array, DType
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.formats.tiled_coo import (
     PANEL,
@@ -19,6 +19,7 @@ from tensorsmith.kernels.sparse.structure.validate import check_coordinates
 from tensorsmith.kernels.status import BROKEN, OK, UNSORTED
 from tensorsmith.sparse import regroup, spmm
 from tensorsmith.sparse.arrays import (
+    INT32,
     INT64,
     Shape,
     are_ready,
@@ -54,13 +55,28 @@ class Coo(Storage):
         self.canonical = canonical
 
     @classmethod
+    def view(cls, matrix: Any) -> Self | None:
+        return cls.around(matrix_shape(matrix), matrix.coords, matrix.data)
+
+    @classmethod
+    def around(cls, shape: Shape, coords: Any, data: Any) -> Self | None:
+        """As `view`, of the arrays alone."""
+        if len(coords) == 2:
+            rows, columns = coords
+            if are_ready(rows, columns, data, shape) and len(rows) == len(columns) == len(data):
+                return cls(shape, rows, columns, data)
+        return None
+
+    @classmethod
     def wrap(cls, matrix: Any) -> Self:
-        shape = matrix_shape(matrix)
-        if len(coords := matrix.coords) != 2:
+        shape, coords = matrix_shape(matrix), matrix.coords
+        if (own := cls.around(shape, coords, matrix.data)) is not None:
+            return own
+        if len(coords) != 2:
             raise ValueError(f"the matrix has {len(coords)} coordinate arrays, expected 2")
-        (rows, columns), data = coords, matrix.data
-        if not are_ready(rows, columns, data, shape):
-            rows, columns, data = kernel_arrays(rows, columns, data, ("row", "col"), shape)
+        rows, columns, data = kernel_arrays(
+            coords[0], coords[1], matrix.data, ("row", "col"), shape
+        )
         if not len(rows) == len(columns) == len(data):
             raise ValueError(
                 f"row, col and data must be equally long, but have {len(rows)}, "
@@ -69,15 +85,23 @@ class Coo(Storage):
         return cls(shape, rows, columns, data)
 
     @classmethod
-    def convert(cls, source: Storage) -> Self:
+    def convert(cls, source: Storage, index: DType | None = None, share: bool = False) -> Self:
+        """With indices of `index`, or else as narrow as they can be.
+
+        With `share`, the values and one axis are the arrays of a source that has such indices.
+        """
         by_column = isinstance(source, Csc)
         csr = source.to_csr(transpose=by_column)
         csr.check()
         nnz, dtype = csr.nnz, csr.data.dtype
-        index = index_dtype(*csr.shape, nnz)
-        require_entries(source.shape, nnz, nnz * (2 * index.itemsize + dtype.itemsize))
-        major, minor, data = np.empty(nnz, index), np.empty(nnz, index), np.empty(nnz, dtype)
+        index = index_dtype(*csr.shape, nnz) if index is None else index
+        copied_bytes = 0 if share else index.itemsize + dtype.itemsize
+        require_entries(source.shape, nnz, nnz * (index.itemsize + copied_bytes))
+        major = np.empty(nnz, index)
+        minor, data = np.empty(0 if share else nnz, index), np.empty(0 if share else nnz, dtype)
         expand_rows(threads.split(csr.work), *csr.arrays(), major, minor, data)
+        if share:
+            minor, data = csr.indices, csr.data
         if by_column:
             return cls(source.shape, minor, major, data)
         return cls(source.shape, major, minor, data, csr.canonical)
@@ -113,11 +137,19 @@ class Coo(Storage):
     def refuse(self) -> NoReturn:
         refuse_indices(("row", self.rows, self.shape[0]), ("col", self.columns, self.shape[1]))
 
-    def to_csr(self, transpose: bool = False) -> Csr:
+    def grouped(self, transpose: bool = False, index: DType = INT32) -> Csr:
+        """As CSR, in which each row keeps its entries' order and its duplicates."""
         shape, rows, columns = self._oriented(transpose)
         in_order = self.rises(shape, rows, columns)
-        compress = regroup.compress_sorted if in_order else regroup.compress_unsorted
-        return Csr(shape, *(compress(shape, rows, columns, self.data) or self.refuse()), True)
+        group = regroup.compress_sorted if in_order else regroup.group_rows
+        arrays = group(shape, rows, columns, self.data, index) or self.refuse()
+        return Csr(shape, *arrays, canonical=in_order)
+
+    def to_csr(self, transpose: bool = False, index: DType = INT32) -> Csr:
+        rows = self.grouped(transpose, index)
+        if rows.canonical:
+            return rows
+        return Csr(rows.shape, *regroup.sort_and_sum(rows.shape, rows.arrays()), canonical=True)
 
     def to_dense(self) -> Array:
         cells, holds_zeros = new_cells(self.shape, self.data.dtype)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import Any, NoReturn, Self
 
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.checks import Array, BrokenIndexError, DType
 from tensorsmith.kernels.partition import ROW_COST
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.structure.select import check_order
@@ -40,6 +40,11 @@ class Storage(Part):
     @abstractmethod
     def wrap(cls, matrix: Any) -> Self:
         """The arrays of a user's matrix in this format, copied only where they must be."""
+
+    @classmethod
+    def view(cls, matrix: Any) -> Self | None:
+        """The same for a SciPy matrix with no copy, or None unless its arrays are as usual."""
+        return None
 
     @classmethod
     @abstractmethod
@@ -90,16 +95,32 @@ class Csr(Storage):
         self.canonical = canonical
 
     @classmethod
+    def view(cls, matrix: Any, transposed: bool = False) -> Self | None:
+        shape = matrix_shape(matrix)[::-1] if transposed else matrix_shape(matrix)
+        return cls.around(shape, matrix.indptr, matrix.indices, matrix.data)
+
+    @classmethod
+    def around(cls, shape: Shape, indptr: Any, indices: Any, data: Any) -> Self | None:
+        """As `view`, of the arrays alone."""
+        if (
+            are_ready(indptr, indices, data, shape)
+            and len(indptr) == shape[0] + 1
+            and indptr.item(0) == 0
+            and indptr.item(-1) == len(indices) == len(data)
+        ):
+            return cls(shape, indptr, indices, data)
+        return None
+
+    @classmethod
     def wrap(cls, matrix: Any, transposed: bool = False) -> Self:
         """Check the lengths and the ends of `indptr`, and drop entries past its end."""
         shape = matrix_shape(matrix)
         if transposed:
             shape = shape[1], shape[0]
         indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
-        if not are_ready(indptr, indices, data, shape):
-            indptr, indices, data = kernel_arrays(
-                indptr, indices, data, ("indptr", "indices"), shape
-            )
+        if (own := cls.around(shape, indptr, indices, data)) is not None:
+            return own
+        indptr, indices, data = kernel_arrays(indptr, indices, data, ("indptr", "indices"), shape)
         if len(indptr) != shape[0] + 1:
             raise ValueError(f"indptr has {len(indptr)} values, expected {shape[0] + 1}")
         if indptr.item(0):
@@ -159,7 +180,7 @@ class Csr(Storage):
         indptr = self.indptr
         if (falls := indptr[1:] < indptr[:-1]).any():
             at = int(falls.argmax())
-            raise ValueError(
+            raise BrokenIndexError(
                 f"indptr must not decrease, but indptr[{at}] is {indptr[at]} "
                 f"and indptr[{at + 1}] is {indptr[at + 1]}"
             )

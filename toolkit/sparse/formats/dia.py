@@ -80,6 +80,12 @@ class Dia(CodedStorage):
         return cls(shape, offsets, memory.contiguous(strips, value_dtype(strips.dtype)))
 
     @classmethod
+    def view(cls, matrix: Any) -> Self | None:
+        strips = matrix.data
+        is_usual = type(strips) is np.ndarray and strips.flags.c_contiguous
+        return cls.wrap(matrix) if is_usual and strips.dtype == value_dtype(strips.dtype) else None
+
+    @classmethod
     def from_csr(cls, csr: Csr, offsets: Array | None = None) -> Self:
         """With `offsets`, which must rise, entries on other diagonals are left out."""
         (height, width), task = csr.shape, threads.split(csr.work)

@@ -1,0 +1,117 @@
+"""The life of a child process: it runs the jobs that it is sent, the urgent ones first.
+
+Requests and replies are lines of pickles in hexadecimal. A child finishes its jobs even if its
+parent ends, and leaves when it has had nothing to do for a while.
+"""
+
+import contextlib
+import os
+import pickle
+import sys
+import threading
+import time
+from typing import Any, NamedTuple
+
+from tensorsmith.kernels.runtime import claims
+
+_IDLE_SECONDS = 5
+# Replies start so, since `sitecustomize` and the like may print too.
+REPLY_MARK = b"tensorsmith:"
+
+
+class Request(NamedTuple):
+    """A second request under one name replaces the first."""
+
+    name: str
+    # Pickled apart, so that the thread that listens imports nothing.
+    job: bytes
+    claim: str | None
+    is_urgent: bool
+
+
+class Reply(NamedTuple):
+    name: str
+    result: Any
+    # Empty if the job succeeded.
+    error: str
+
+
+def as_line(message: Request | Reply) -> bytes:
+    return pickle.dumps(message).hex().encode() + b"\n"
+
+
+def from_line(line: bytes) -> Any:
+    return pickle.loads(bytes.fromhex(line.decode()))
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._requests: dict[str, Request] = {}
+        self._replies: list[Reply] = []
+        self._has_parent = True
+
+    def listen(self) -> None:
+        with contextlib.suppress(OSError, ValueError, pickle.UnpicklingError):
+            for line in sys.stdin.buffer:
+                request = from_line(line)
+                with self._changed:
+                    self._requests[request.name] = request
+                    self._changed.notify_all()
+        with self._changed:
+            self._has_parent = False
+            self._changed.notify_all()
+
+    def answer(self) -> None:
+        """On a thread of its own, since a parent that does not wait may not read for long."""
+        with contextlib.suppress(OSError):
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._replies)
+                    reply = self._replies.pop(0)
+                sys.stdout.buffer.write(REPLY_MARK + as_line(reply))
+                sys.stdout.buffer.flush()
+
+    def renew_claims(self) -> None:
+        while True:
+            time.sleep(claims.RENEWAL_SECONDS)
+            with self._changed:
+                for request in self._requests.values():
+                    claims.renew(request.claim)
+
+    def work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._requests or not self._has_parent, _IDLE_SECONDS
+                )
+                if not self._requests:
+                    return
+                request = max(self._requests.values(), key=lambda each: each.is_urgent)
+            try:
+                reply = Reply(request.name, pickle.loads(request.job)(), "")
+            except Exception as error:
+                reply = Reply(request.name, None, repr(error))
+            with self._changed:
+                claims.release(self._requests.pop(request.name).claim)
+                self._replies.append(reply)
+                self._changed.notify_all()
+
+
+def _lower_priority() -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.nice(10)
+            # Linux may share the cores between sessions first, and this child has its own.
+            with open("/proc/self/autogroup", "w") as group:
+                group.write("10")
+
+
+def serve(in_background: bool) -> None:
+    if in_background:
+        _lower_priority()
+    server = _Server()
+    for duty in server.listen, server.answer, server.renew_claims:
+        threading.Thread(target=duty, daemon=True).start()
+    server.work()
+    os._exit(0)

@@ -1,0 +1,46 @@
+"""Keeping our late imports off the program's own files, such as a `resource.py` beside it.
+
+Ours would run that file, or else load the standard library's module and so hide it. Either would
+change the program, so the import fails and SciPy takes the call.
+"""
+
+import os
+import sys
+from importlib.machinery import PathFinder
+from types import FrameType
+from typing import Any
+
+from tensorsmith.kernels.runtime.interrupts import is_uninterrupted
+
+_PREFIX = "tensorsmith.accelerator."
+
+
+def _is_for_the_accelerator() -> bool:
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None and not frame.f_globals.get("__name__", "").startswith(_PREFIX):
+        frame = frame.f_back
+    return frame is not None
+
+
+class Guard:
+    """A finder that finds nothing."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> None:
+        if not is_uninterrupted() or name not in sys.stdlib_module_names:
+            return
+        if name in sys.builtin_module_names or sys.flags.safe_path or not sys.path:
+            return
+        folder = sys.path[0] or os.curdir
+        if not os.path.isdir(folder) or folder == os.path.dirname(os.__file__):
+            return
+        spec = PathFinder.find_spec(name, sys.path[:1])
+        # A plain folder of that name comes after every module.
+        if spec is not None and spec.origin is not None and _is_for_the_accelerator():
+            raise ImportError(f"the program's own {name} hides the standard library's", name=name)
+
+
+def guard() -> None:
+    """For good: removing a finder could make another thread's import skip the next."""
+    if Guard not in sys.meta_path:
+        sys.meta_path.insert(0, Guard)
