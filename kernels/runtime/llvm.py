@@ -43,6 +43,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "InitializeNativeTarget": (None,),
     "MCJITAddObjectFile": (None, c_void_p, c_void_p),
     "ParseAssembly": (c_void_p, c_void_p, c_char_p, _TEXT_OUT),
+    "RemoveModule": (c_bool, c_void_p, c_void_p, _TEXT_OUT),
 }
 
 _lock = threading.RLock()
@@ -111,7 +112,10 @@ def new_linker(options: MachineOptions, symbols: dict[str, int]) -> int:
     empty_module = _created("ParseAssembly", _function("ContextCreate")(), b"")
     # llvmlite's memory manager keeps an object's sections near each other, as Arm needs.
     keeps_sections_near = options[0].startswith(("aarch64", "arm64"))
-    return _created("CreateMCJITCompiler", empty_module, machine, keeps_sections_near)
+    linker = _created("CreateMCJITCompiler", empty_module, machine, keeps_sections_near)
+    # It cannot be made without a module, and would take a millisecond to compile even that one.
+    _function("RemoveModule")(linker, empty_module, byref(c_char_p()))
+    return linker
 
 
 def link(linker: int, code: bytes, symbol: str) -> int:

@@ -1,291 +1,48 @@
 """Every served method against SciPy's own, on the same operands."""
 
-import copy
-import operator
-import warnings
-from unittest import mock
+import pickle
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import tensorsmith as ts
-from tensorsmith.accelerator import dispatch
-from tensorsmith.accelerator.seams import SEAMS
-from tensorsmith.kernels.runtime import threads
+from sparse_calls import (
+    CALLS,
+    IS_DEEP,
+    Case,
+    assert_same,
+    in_place,
+    outcome,
+    roots_and_logarithms,
+    times_diagonal,
+    times_sparse,
+)
+from tensorsmith.accelerator import ADAPTERS, dispatch
+from tensorsmith.accelerator.operation import operations_of
 from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
-from tensorsmith.sparse import assembly, regroup
 
 pytestmark = pytest.mark.kernels
 
 # Each pair costs compiles, so CI takes one for each promised dtype, and the deep profile all.
 TYPES = [("f8", "i4"), ("f4", "i8"), ("i8", "i8"), ("i4", "i4"), ("?", "i4")]
-if IS_DEEP := settings.default.max_examples > 1000:
+if IS_DEEP:
     TYPES += [("f8", "i8"), ("f4", "i4"), ("u1", "i4"), ("u8", "i8"), ("i2", "i4"), ("c16", "i4")]
 elif BOUNDS_CHECKED:  # each pair would compile again
     TYPES = TYPES[:1]
 
 
-def values(rng, shape, dtype, special=False):
-    """Small whole numbers, whose sums are exact in any order and often cancel."""
-    drawn = rng.integers(-2, 4, shape).astype(dtype)
-    if drawn.dtype.kind == "c":
-        drawn += 1j * rng.integers(-1, 2, shape)
-    if special and drawn.dtype.kind == "f" and drawn.size:
-        drawn.flat[rng.integers(drawn.size, size=2)] = rng.choice([np.nan, np.inf, -np.inf], 2)
-    return drawn
-
-
-class Case:
-    """Operands that follow from a seed, so that each side gets its own."""
-
-    def __init__(self, seed, dtype, index):
-        self.rng, self.dtype, self.index, self.made = np.random.default_rng(seed), dtype, index, []
-        self.shape = tuple(self.pick(1, 2, 6, 12, 12, 36, 36) for _ in range(2))
-        self.kind, self.special = self.pick("array", "matrix"), self.rng.random() < 0.15
-        self.axis = self.pick(0, 1, -1, -2)
-
-    def pick(self, *choices):
-        return choices[self.rng.integers(len(choices))]
-
-    def dense(self, *shape, dtype=None):
-        drawn = values(self.rng, shape, dtype or self.dtype, self.special and self.pick(0, 1))
-        return np.asarray(drawn, order=self.pick("C", "F"))
-
-    def other_dtype(self):
-        return self.pick(self.dtype, self.dtype, "f8")
-
-    def sparse(self, *formats, shape=None, dtype=None):
-        format, shape = self.pick(*formats or ("csr", "csc")), shape or self.shape
-        major, minor = shape[:: -1 if format == "csc" else 1]
-        cells = np.flatnonzero(self.rng.random(major * minor) < self.pick(0.02, 0.2, 0.6, 1))
-        order = self.pick("canonical", "canonical", "unsorted", "duplicates", "many duplicates")
-        if "duplicates" in order:
-            cells = cells.repeat(self.rng.integers(1, 3 if order[0] == "d" else 6, len(cells)))
-        if order != "canonical" and self.pick(True, True, False):
-            cells = cells[np.lexsort((self.rng.random(len(cells)), cells // minor))]
-        data = values(self.rng, len(cells), dtype or self.dtype, self.special)
-        indptr = np.searchsorted(cells // minor, np.arange(major + 1))
-        kind = getattr(sp, f"{'csc' if format == 'csc' else 'csr'}_{self.kind}")
-        matrix = kind((data, cells % minor, indptr), shape=shape)
-        matrix.indices = matrix.indices.astype(self.index)
-        matrix.indptr = matrix.indptr.astype(self.index)
-        if format == "coo":
-            mixed = self.rng.permutation(len(data)) if order == "unsorted" else slice(None)
-            coords = tuple(axis[mixed].astype(self.index) for axis in np.divmod(cells, minor))
-            matrix = getattr(sp, f"coo_{self.kind}")((data[mixed], coords), shape=shape)
-        elif format == "bsr":
-            size = self.pick(1, 2)
-            matrix = matrix.tobsr([(1, size)[side % 2 == 0] for side in shape])
-        elif format == "dia":
-            matrix = matrix.todia()
-        self.made.append(matrix)
-        return matrix
-
-    def diagonal(self, size):
-        factors = values(self.rng, size, self.dtype, self.special)
-        matrix = getattr(sp, f"dia_{self.kind}")((factors[None], [0]), shape=(size, size))
-        return matrix.asformat(self.pick("dia", "csr", "csc"))
-
-    def key(self, size):
-        start, stop = sorted(self.rng.integers(size + 1, size=2).tolist())
-        return self.pick(
-            slice(None),
-            slice(start, stop),
-            slice(None, None, self.pick(2, -1, -3)),
-            self.rng.random(size) < 0.6,
-            self.rng.integers(-size, size, self.pick(1, size, 3 * size)),
-            self.rng.permutation(size)[: stop + 1],
-            min(start, size - 1),
-        )
-
-
-ALL, THREE = ("csr", "csc", "coo", "bsr", "dia"), ("csr", "csc", "coo")
-COMPARISONS = operator.ne, operator.lt, operator.gt, operator.le, operator.ge, operator.eq
-
-
-def times_dense(case):
-    a, columns, dtype = case.sparse(*ALL), case.pick((), (1,), (3,)), case.other_dtype()
-    if case.pick(True, False):
-        return a @ case.dense(a.shape[1], *columns, dtype=dtype)
-    return case.dense(*columns, a.shape[0], dtype=dtype) @ a
-
-
-def times_sparse(case):
-    a, shape = case.sparse(*ALL), (case.shape[1], case.pick(1, 6, 36))
-    return a @ case.sparse(*ALL, shape=shape, dtype=case.other_dtype())
-
-
-def times_diagonal(case):
-    a = case.sparse()
-    return case.diagonal(a.shape[0]) @ a, a @ case.diagonal(a.shape[1])
-
-
-def conversions(case):
-    a = case.sparse("csr", "csc", "coo", "bsr")
-    return a.tocsr(), a.tocsc(), a.tocoo(), a.tocoo(copy=case.pick(True, False)), a.toarray()
-
-
-def construction(case):
-    kind, coo = getattr(sp, f"{case.pick(*THREE)}_{case.kind}"), case.sparse("coo")
-    coords, shape = [np.int64(axis) for axis in coo.coords], case.pick(None, case.shape)
-    dense = kind(case.dense(*case.shape), dtype=case.pick(None, "f8"), shape=shape)
-    return dense, kind((coo.data, coords), shape=shape)
-
-
-def in_place(case):
-    a, results = case.sparse(*THREE), []
-    for name in case.rng.permutation(["sort_indices", "sum_duplicates", "eliminate_zeros"]):
-        getattr(a, name, int)()
-        results.append(copy.deepcopy(a))
-    return results
-
-
-def flags(case):
-    return case.sparse().has_sorted_indices, case.sparse().has_canonical_format
-
-
-def indexing(case):
-    a, (rows, columns) = case.sparse(), map(case.key, case.shape)
-    return a[rows], a[:, columns], a[rows, 1:], a[::2, columns], a.diagonal(case.pick(0, 1, -3))
-
-
-def two_sparse(case):
-    methods = (operator.methodcaller(name, case.sparse()) for name in ("maximum", "minimum"))
-    a = case.sparse()
-    b = case.pick(a, case.sparse(), case.sparse(*THREE, dtype=case.other_dtype()))
-    function = case.pick(*COMPARISONS if IS_DEEP or case.dtype == "f8" else [operator.gt])
-    return a + b, a - b, a.multiply(b), function(a, b), case.pick(*methods)(a)
-
-
-def with_scalar(case):
-    a, scalar = case.sparse(), case.pick(0, 1, -1, 1.5) if case.dtype != "?" else False
-    function = case.pick(*COMPARISONS if IS_DEEP or case.dtype == "f8" else [operator.gt])
-    return function(a, scalar), case.pick(a.maximum, a.minimum)(0 if scalar else scalar)
-
-
-def with_row_or_column(case):
-    height, width = case.shape
-    shape = case.pick((width,), (1, width), (height, 1))
-    dense = case.dense(*shape, dtype=case.other_dtype())
-    return case.sparse(*THREE).multiply(case.pick(dense, dense.view(np.matrix)))
-
-
-def sums(case):
-    a, axis = case.sparse(*THREE), case.pick(case.axis, case.axis, None)
-    dtype = case.pick(None, None, "f8")
-    mean = a.mean(axis, dtype)
-    # SciPy divides float32 values in float32, whatever the dtype of their sum.
-    return mean.dtype, mean.astype("f4") if case.dtype == "f4" else mean, a.sum(axis, dtype)
-
-
-def counts(case):
-    a = case.sparse()
-    entries = a.getnnz(case.axis) if case.kind == "matrix" else None
-    return entries, a.count_nonzero(case.pick(case.axis, case.axis, None))
-
-
-def extremes(case):
-    a, explicit = case.sparse(*THREE), case.pick(False, False, True)
-    methods = case.pick((a.max, a.argmax), (a.min, a.argmin))
-    return [method(case.axis, explicit=explicit) for method in methods]
-
-
-def new_values(case):
-    a = case.sparse(*THREE)
-    return a.copy(), a * case.pick(3, 0.5), a.astype(case.pick("f4", "?")), abs(a), a.power(2), -a
-
-
-def roots_and_logarithms(case):
-    a = case.sparse(*THREE)
-    a = case.pick(a, abs(a), abs(a))
-    return a.sqrt(), a.log1p(), a.expm1()
-
-
-CALLS = (
-    *(times_dense, times_sparse, times_diagonal, conversions, construction, in_place, flags),
-    *(indexing, two_sparse, with_scalar, with_row_or_column, sums, counts, extremes, new_values),
-    roots_and_logarithms,
-)
-
-
-def arrays_of(value):
-    if isinstance(value, np.ndarray):
-        return [value]
-    found = [getattr(value, name, None) for name in ("data", "indices", "indptr", "offsets")]
-    return [a for a in (*found, *getattr(value, "coords", ())) if isinstance(a, np.ndarray)]
-
-
-def cells_of(matrix):
-    """What is stored where, in an order that does not depend on that within a row."""
-    coo = copy.deepcopy(matrix).tocoo()
-    order = np.lexsort((coo.data.imag, coo.data.real, *coo.coords[::-1]))
-    return np.array(coo.coords)[:, order], coo.data[order]
-
-
-def assert_same(ours, theirs):
-    assert type(ours) is type(theirs)
-    if isinstance(ours, tuple | list):
-        for pair in zip(ours, theirs, strict=True):
-            assert_same(*pair)
-    elif sp.issparse(ours):
-        assert ours.shape == theirs.shape
-        assert [(a.dtype, a.shape) for a in arrays_of(ours)] == [
-            (a.dtype, a.shape) for a in arrays_of(theirs)
-        ]
-        assert_same(cells_of(ours), cells_of(theirs))
-        if ours.format in ("csr", "csc"):
-            fresh, fresh_theirs = ours.copy(), theirs.copy()
-            assert ours.has_sorted_indices == fresh.has_sorted_indices
-            assert ours.has_canonical_format == fresh.has_canonical_format
-            # A product's rows are in any order, and may be sorted by chance.
-            if "_has_sorted_indices" in vars(theirs) and theirs._has_sorted_indices:
-                assert fresh.has_sorted_indices == fresh_theirs.has_sorted_indices
-    elif isinstance(ours, np.ndarray | np.generic):
-        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-        assert ours.flags.c_contiguous == theirs.flags.c_contiguous
-        if ours.dtype.kind in "fc":
-            tolerance = 50 * np.finfo(ours.dtype).eps
-            np.testing.assert_allclose(np.asarray(ours), np.asarray(theirs), tolerance, tolerance)
-        else:
-            np.testing.assert_array_equal(ours, theirs)
-    else:
-        assert ours == theirs
-
-
-def outcome(call, case):
-    """The result or the error, the warnings, the operands afterwards, and what they share."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            result = call(case)
-        except (IndexError, OverflowError, RuntimeError, TypeError, ValueError) as error:
-            result = f"{error!r}"
-    given = [array for matrix in case.made for array in arrays_of(matrix)]
-    results = result if isinstance(result, tuple | list) else [result]
-    shared = [any(np.shares_memory(a, b) for b in given) for r in results for a in arrays_of(r)]
-    return result, [str(each.message) for each in caught], case.made, shared
-
-
-@pytest.fixture
-def in_many_pieces(monkeypatch):
-    """So that tiny operands take the paths of large ones."""
-    monkeypatch.setattr(threads, "GRAIN", 16)
-    monkeypatch.setattr(assembly, "_ROUND_ENTRIES", 200)
-    monkeypatch.setattr(regroup, "_SAMPLED_FROM", 100)
-    monkeypatch.setattr(regroup, "_SAMPLE", 30)
-
-
 def check(call, seed, dtype, index):
-    # SciPy picks a `*_matrix`'s index dtype from its indices, uninitialized ends included.
-    with mock.patch.object(np, "empty", np.zeros):
-        expected = outcome(call, Case(seed, dtype, index))
+    expected = outcome(call, Case(seed, dtype, index))
     ts.set_num_threads(1 + seed % 3)
-    with ts.accelerate(always=True):
+    with ts.accelerate(always=True) as on:
         found = outcome(call, Case(seed, dtype, index))
     assert_same(found, expected)
+    # SciPy also takes a call that fails in our own code, which would hide the fault.
+    if not isinstance(expected[0], str):
+        assert [row for row in on.report().rows if "unusual arguments" in row[-1]] == []
 
 
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call.__name__)
@@ -295,25 +52,133 @@ def test_the_answer_is_scipys(in_many_pieces, call, dtype, index, seed):
     check(call, seed, dtype, index)
 
 
-@pytest.mark.parametrize("call", [times_sparse, in_place])
-def test_complex_zeros_are_dropped_too(call):
+def _in_place(name):
+    def step(case, a, b):
+        getattr(a, name, int)()
+        return a
+
+    return step
+
+
+# Each takes two square matrices that earlier steps have made, and gives another.
+STEPS = {
+    "product": lambda case, a, b: a @ b,
+    "Gram matrix": lambda case, a, b: a.T @ a,
+    "scaled rows": lambda case, a, b: case.diagonal(a.shape[0]) @ a,
+    "scaled columns": lambda case, a, b: a @ case.diagonal(a.shape[1]),
+    "sum": lambda case, a, b: a + b,
+    "difference": lambda case, a, b: a - b,
+    "entrywise product": lambda case, a, b: a.multiply(b),
+    "times a row": lambda case, a, b: a.multiply(case.dense(a.shape[1])),
+    "maximum": lambda case, a, b: a.maximum(b),
+    "times a scalar": lambda case, a, b: a * 2,
+    "abs": lambda case, a, b: abs(a),
+    "transpose": lambda case, a, b: a.T,
+    "copy": lambda case, a, b: a.copy(),
+    "other format": lambda case, a, b: a.asformat(case.pick("csr", "csc", "coo")),
+    "blocks": lambda case, a, b: (a.tobsr((2, 2)) @ b.tobsr((2, 2))).tocsr(),
+    "rows": lambda case, a, b: a.tocsr()[case.rng.integers(a.shape[0], size=a.shape[0])],
+    "columns": lambda case, a, b: a.tocsr()[:, case.rng.integers(a.shape[1], size=a.shape[1])],
+    "reversed columns": lambda case, a, b: a.tocsr()[:, ::-1],
+    "after a sum of all": lambda case, a, b: (a.sum(), a)[1],
+    "after a sum of columns": lambda case, a, b: (a.sum(0, a.dtype), a)[1],
+    "after a maximum": lambda case, a, b: (a.max(case.axis), a)[1],
+    **{name: _in_place(name) for name in ("sort_indices", "sum_duplicates", "eliminate_zeros")},
+}
+
+
+@pytest.mark.parametrize(("dtype", "index"), TYPES if IS_DEEP else TYPES[:1] + TYPES[2:3])
+@given(seed=st.integers(0, 2**32), steps=st.lists(st.sampled_from(list(STEPS)), max_size=8))
+def test_a_chain_of_operations_leaves_every_array_as_scipy_does(
+    in_many_pieces, dtype, index, seed, steps
+):
+    def chain(case):
+        case.shape = (case.pick(6, 12, 36),) * 2
+        made = [case.sparse("csr", "csc", "coo") for _ in range(2)]
+        for step in steps:
+            operands = case.pick(made[-1], made[-1], *made), case.pick(*made)
+            made.append(STEPS[step](case, *operands))
+        return made
+
+    for offset in range(5):
+        check(chain, seed + offset, dtype, index)
+
+
+@pytest.mark.parametrize("call", [times_sparse, times_diagonal, in_place])
+def test_complex_values_too(call):
     for seed in range(10):
         check(call, seed, "c16", "i4")
 
 
-def test_those_calls_reach_every_seam_and_are_served(in_many_pieces, monkeypatch):
-    served, attempt = set(), dispatch.attempt
+def test_what_cancels_exactly_in_scipy_cancels_here():
+    rng, size = np.random.default_rng(0), 500
+    u, v = (sp.diags_array(np.exp(1j * rng.normal(size=size))).tocsr() for _ in range(2))
+    a = sp.random_array((size, size), density=0.05, format="csr", dtype=complex, rng=0)
+    turns = [
+        sp.block_diag([[[c, -s], [s, c]] for c, s in rng.random((size, 2))]).tobsr((2, 2))
+        for _ in range(2)
+    ]
+    with ts.accelerate(always=True):
+        assert (u @ v - v @ u).nnz == 0
+        assert not (u @ u.diagonal().conj()).imag.any()
+        assert not (u @ np.tile(u.diagonal().conj(), (3, 1)).T).imag.any()
+        gram = (a @ a.conj().T).toarray()
+        assert (gram == gram.conj().T).all()
+        assert (turns[0] @ turns[1] - turns[1] @ turns[0]).nnz == 0
 
-    def noting(seam, *rest):
-        result, reason = attempt(seam, *rest)
-        served.update([] if reason else [seam])
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a: a.sum_duplicates(),
+        lambda a: a.astype("f8").astype("f4"),
+        lambda a: a.sum(),
+        lambda a: a.tocsr().sum(axis=1, dtype="f8"),
+        lambda a: abs(a),
+        lambda a: a * 2,
+    ],
+)
+@pytest.mark.parametrize("second", [3e38, -np.inf])
+def test_an_overflow_warns_as_in_scipy(call, second):
+    def overflowing(case):
+        first = np.inf if second < 0 else second
+        data = np.array([first, second, first, first], "f4")
+        return call(sp.coo_array((data, ([0, 0, 1, 1], [0, 0, 0, 1]))))
+
+    check(overflowing, 0, "f4", "i4")
+
+
+def test_a_casting_rule_that_goes_by_the_values():
+    def cast(case):
+        a = sp.csr_array([[1.0, 0.5]])
+        return a.astype("f4", casting="same_value"), (a / 3).astype("f4", casting="same_value")
+
+    check(cast, 0, "f8", "i4")
+
+
+def test_an_unpickled_matrix_is_served():
+    """Its dtypes equal NumPy's own but are other objects, as in every worker."""
+    a = pickle.loads(pickle.dumps(sp.eye_array(9, format="csr")))
+    with ts.accelerate(always=True) as on:
+        a.tocsc()
+    assert [row[:2] for row in on.report().rows] == [["tocsc", "1"]]
+
+
+def test_those_calls_reach_every_operation_and_are_served(in_many_pieces, monkeypatch):
+    served, attempt = [], dispatch.attempt
+
+    def noting(operation, *rest):
+        result, reason = attempt(operation, *rest)
+        served.extend([] if reason else [operation.places])
         return result, reason
 
     monkeypatch.setattr(dispatch, "attempt", noting)
     for call in CALLS:
         for seed in range(25):
             check(call, seed, "f4" if call is roots_and_logarithms else "f8", "i4")
-    assert [seam.signature for seam in SEAMS if seam not in served] == []
+    operations = operations_of(ADAPTERS["scipy.sparse"])
+    assert len(operations) > 30
+    assert [each.places for each in operations if each.places not in served] == []
 
 
 @given(st.data())

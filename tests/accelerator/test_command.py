@@ -1,24 +1,27 @@
 """`tensorsmith run`, against the `python` command itself."""
 
 import os
+import signal
 import subprocess
 import sys
-import textwrap
 import time
 import zipfile
 
 import pytest
 
 import tensorsmith as ts
-from support import ROOT, run_command
+from support import ROOT, RUN, python_in, report_rows, run_command, write_code
 
-RUN = "-m", "tensorsmith", "run"
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and scripts")
+# Without an option the command is replaced by the program. With this one it waits beside it.
+both_ways = pytest.mark.parametrize("options", [(), ("--report",)], ids=["replaced", "waiting"])
+
 ABOUT_ITSELF = """
     import __main__, pickle, sys
     def function(): pass
-    print(sys.argv, sys.path[0], __name__, __package__, globals().get("__file__"), dir())
+    print(sys.argv, sys.path, __name__, __package__, globals().get("__file__"), dir())
     print(__main__.function is function is pickle.loads(pickle.dumps(function)))
-    print(__spec__ and __spec__.name, "numpy" in sys.modules, ROOT in sys.path[1:])
+    print(__spec__ and __spec__.name, "numpy" in sys.modules)
 """
 LARGE = """
     import numpy as np, scipy.sparse as sp
@@ -27,38 +30,21 @@ LARGE = """
 """
 
 
-def python(folder, *arguments, stdin="", **environment):
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        cwd=folder,
-        input=stdin,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    return done.returncode, done.stdout, done.stderr
-
-
-def write(path, code):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(textwrap.dedent(code))
-    return path
-
-
 @pytest.mark.parametrize(
-    "program", ["app/tool.py", "-m app.tool", "-mapp", "app", "app.zip", "link.py", "-- link.py"]
+    "program",
+    ["app/tool.py", "-m app.tool", "-mapp", "app", "app.zip", "link.py", "-- link.py", "pytest"],
 )
 def test_the_program_sees_what_it_would_under_python(tmp_path, program):
-    code = ABOUT_ITSELF.replace("ROOT", repr(str(tmp_path)))
-    (tmp_path / "link.py").symlink_to(write(tmp_path / "app" / "tool.py", code))
+    (tmp_path / "link.py").symlink_to(write_code(tmp_path / "app" / "tool.py", ABOUT_ITSELF))
+    write_code(tmp_path / "pytest", ABOUT_ITSELF)  # a file wins over a command of its name
     with zipfile.ZipFile(tmp_path / "app.zip", "w") as archive:
-        archive.write(write(tmp_path / "app" / "__main__.py", code), "__main__.py")
+        archive.write(write_code(tmp_path / "app" / "__main__.py", ABOUT_ITSELF), "__main__.py")
     arguments = *program.split(), "--report", "--", "-m", "--help", ""
-    expected = python(tmp_path, *arguments)
-    assert expected[0] == 0 and python(tmp_path, *RUN, *arguments) == expected
+    expected = python_in(tmp_path, *arguments)
+    assert expected[0] == 0 and python_in(tmp_path, *RUN, *arguments) == expected
 
 
+@both_ways
 @pytest.mark.parametrize(
     "code",
     [
@@ -66,28 +52,112 @@ def test_the_program_sees_what_it_would_under_python(tmp_path, program):
         "import sys; sys.exit('a message')",
         "raise SystemExit(7)",
         "raise KeyboardInterrupt",
+        "import os; os.kill(os.getpid(), 9)",
         "if True",
-        "import sys; sys.excepthook = lambda *a: print(a[2].tb_lineno); 1 / 0",
         "import atexit; atexit.register(print, 'last'); print(input())",
-        "# coding: latin-1\nprint(len('é'))",
-        "import multiprocessing as m\ndef f(x): return -x\n"
-        "if __name__ == '__main__':\n"
-        " with m.get_context('spawn').Pool(1) as p: print(p.map(f, [1]))",
+        "import gzip, sys\ndef main():\n"
+        " file = gzip.GzipFile('out', 'wb', mtime=0); file.write(b'data'); sys.exit()\nmain()",
     ],
 )
-def test_it_ends_as_it_would_under_python(tmp_path, code):
-    (tmp_path / "script.py").write_text(code, encoding="utf-8")
-    expected = python(tmp_path, "script.py", stdin="typed")
-    assert python(tmp_path, *RUN, "script.py", stdin="typed") == expected
+def test_it_ends_as_it_would_under_python(tmp_path, options, code):
+    (tmp_path / "script.py").write_text(code)
+
+    def outcome(*command):
+        (tmp_path / "out").write_bytes(b"")
+        status, output, errors = python_in(tmp_path, *command, "script.py", stdin="typed")
+        errors = errors.partition("tensorsmith served")[0]
+        return status, output, errors, (tmp_path / "out").read_bytes()
+
+    assert outcome(*RUN, *options) == outcome()
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("-O -W error -X utf8 -m", ""), ("-Bum", "-X dev"), ("-I -m", ""), ("-m", "-OO -s")],
+)
+def test_the_interpreters_options_pass_through(tmp_path, before, after):
+    write_code(tmp_path / "s.py", "import sys; print(sys.flags, sys.warnoptions, sys._xoptions)")
+    options = [option for option in before.removesuffix("m").split() if option != "-"]
+    expected = python_in(tmp_path, *options, *after.split(), "s.py")
+    assert python_in(tmp_path, *before.split(), *RUN[1:], *after.split(), "s.py") == expected
+
+
+COUNTS_SIGNALS = """
+    import os, signal, sys, time
+    got = []
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda number, _: got.append(number))
+    print(os.getpid(), flush=True)
+    while signal.SIGTERM not in got:
+        time.sleep(0.01)
+    print(*got)
+    sys.exit(3)
+"""
+
+
+def start_counting(tmp_path, options):
+    command = [sys.executable, *RUN, *options, write_code(tmp_path / "s.py", COUNTS_SIGNALS)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, text=True, start_new_session=True, **pipes)
+    return process, int(process.stdout.readline())
+
+
+@on_posix
+@both_ways
+def test_a_signal_arrives_once_whether_it_is_sent_to_the_command_or_its_group(tmp_path, options):
+    process, _ = start_counting(tmp_path, options)
+    for send in os.killpg, os.kill, os.killpg:
+        send(process.pid, signal.SIGINT)
+        time.sleep(0.5)
+    process.terminate()
+    assert (process.communicate(timeout=60)[0], process.returncode) == ("2 2 2 15\n", 3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_killing_the_command_kills_the_program(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    process, _ = start_counting(tmp_path, ["--report"])
+    process.kill()
+    assert process.communicate(timeout=60)[0] == ""  # which waits until no process holds the pipe
 
 
 def test_the_report_and_the_profile_outlast_an_error(tmp_path):
-    write(tmp_path / "script.py", LARGE + "    import os; os.chdir('..'); 1 / 0")
+    write_code(tmp_path / "script.py", LARGE + "    import os; os.chdir('..'); 1 / 0")
     options = "--wait", "--report", "--output", "run.pb"
-    status, output, errors = python(tmp_path, *RUN, *options, "script.py")
+    status, output, errors = python_in(tmp_path, *RUN, *options, "script.py")
     assert (status, output) == (1, "200000.0 200000\n")
     assert errors.index("ZeroDivisionError") < errors.index("tensorsmith served")
     assert "matmul_dense" in repr(ts.load_profile(tmp_path / "run.pb"))
+
+
+def test_the_profile_has_the_programs_own_calls_of_ours(tmp_path):
+    write_code(tmp_path / "script.py", "import tensorsmith as ts; ts.broadcast_to([1], (2, 3))")
+    assert python_in(tmp_path, *RUN, "--output", "run.pb", "script.py") == (0, "", "")
+    assert "broadcast_to" in repr(ts.load_profile(tmp_path / "run.pb"))
+
+
+@on_posix
+def test_a_command_is_run_with_every_python_that_it_starts(tmp_path):
+    script = write_code(tmp_path / "script.py", LARGE)
+    job = f'#!/bin/sh\n"{sys.executable}" "{script}"; "{sys.executable}" "{script}"; exit $1'
+    write_code(tmp_path / "job", job).chmod(0o755)
+    (tmp_path / "sh").mkdir()  # a folder that Python could not run does not win
+    for command in ["./job"], ["job"], ["sh", "job"]:
+        status, output, errors = python_in(tmp_path, *RUN, "--wait", "--report", *command, 5)
+        assert (status, output) == (5, "200000.0 200000\n" * 2)
+        assert report_rows(errors)["sparse @ vector"][0] == 2 and "of 2 processes" in errors
+
+
+@on_posix
+def test_a_command_keeps_the_default_for_a_broken_pipe(tmp_path):
+    status, output, errors = python_in(tmp_path, *RUN, "sh", "-c", "yes | head -n 1")
+    assert (status, output) == (0, "y\n") and "Broken pipe" not in errors
+
+
+@pytest.mark.parametrize("program", [("-S", "-c", "exit = 1"), ("git", "--version")])
+def test_it_says_so_if_no_python_had_the_hook(tmp_path, program):
+    status, _, errors = python_in(tmp_path, *RUN, *program)
+    assert status == 0 and "nothing was accelerated" in errors
 
 
 def test_a_small_program_loads_no_kernel_and_keeps_the_users_settings(tmp_path):
@@ -97,26 +167,8 @@ def test_a_small_program_loads_no_kernel_and_keeps_the_users_settings(tmp_path):
         a @ a, a @ np.ones((300, 64)), (a + a.T)[::2].sum(0), sp.csr_matrix(a.toarray())
         print("llvmlite" in sys.modules, os.environ["OPENBLAS_THREAD_TIMEOUT"])
     """
-    settings = {"OPENBLAS_THREAD_TIMEOUT": "25"}
-    assert python(tmp_path, *RUN, write(tmp_path / "s.py", code), **settings) == (
-        0,
-        "False 25\n",
-        "",
-    )
-
-
-def test_one_run_with_an_empty_cache_waits_for_nothing_and_serves_the_next(tmp_path):
-    script, cache = write(tmp_path / "script.py", LARGE), {"NUMBA_CACHE_DIR": "cache"}
-    status, output, errors = python(tmp_path, *RUN, "--report", script, **cache)
-    assert (status, output) == (0, "200000.0 200000\n") and "still compiling" in errors
-    deadline = time.monotonic() + 200
-    while (
-        not [*tmp_path.glob("cache/tensorsmith/*/place_entries*")] and time.monotonic() < deadline
-    ):
-        time.sleep(0.2)
-    report = python(tmp_path, *RUN, "--report", script, **cache)[2].splitlines()
-    served = [line for line in report if line.startswith(("sparse @ vector", "tocsc"))]
-    assert len(served) == 2 and not any("compiling" in line for line in served)
+    script = write_code(tmp_path / "s.py", code)
+    assert python_in(tmp_path, *RUN, script, OPENBLAS_THREAD_TIMEOUT=25) == (0, "False 25\n", "")
 
 
 @pytest.mark.parametrize(
@@ -125,6 +177,7 @@ def test_one_run_with_an_empty_cache_waits_for_nothing_and_serves_the_next(tmp_p
         ([], "is required"),
         (["--fast", "x.py"], "--fast"),
         (["absent.py"], "absent.py: No such file"),
+        ([ROOT / "docs"], "has no __main__.py"),
         (["--output", "run.txt", __file__], "suffix must be"),
         (["--output", "absent/run.pb", __file__], "no folder"),
     ],
@@ -142,6 +195,6 @@ def test_a_slice_of_scipys_own_tests(tmp_path):
     )
     suite = "-p", "scipy_suite", "--pyargs", "scipy.sparse.tests.test_base", "-k", chosen
     path = {"PYTHONPATH": str(ROOT / "tests" / "helpers")}
-    status, output, _ = python(tmp_path, *RUN, "--always", "-m", "pytest", "-q", *suite, **path)
+    status, output, _ = python_in(tmp_path, *RUN, "--always", "-m", "pytest", "-q", *suite, **path)
     assert status == 0, output
     assert "tensorsmith served" in output and " passed" in output

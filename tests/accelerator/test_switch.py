@@ -1,8 +1,10 @@
 """Turning the accelerator on and off, what it leaves to SciPy, and what it reports."""
 
+import copy
 import os
 import pickle
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,8 +12,14 @@ import pytest
 import scipy.sparse as sp
 
 import tensorsmith as ts
-from support import run_python
+from support import run_python, write_code
 from tensorsmith.accelerator import switch
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    """On one, more calls would be left to SciPy."""
+    ts.set_num_threads(2)
 
 
 def banded(rows=30_000, kind=sp.csr_array):
@@ -145,14 +153,86 @@ def test_a_changed_method_of_scipys_is_left_alone_with_one_warning(monkeypatch):
 
     monkeypatch.setattr(sp._csr._csr_base, "tocsc", changed)
     monkeypatch.delattr(sp._compressed, "csr_has_sorted_indices")
-    monkeypatch.setattr(switch, "_has_warned", False)
-    with pytest.warns(RuntimeWarning, match="_csr_base.tocsc, .*csr_has_sorted") as caught:
+    monkeypatch.setattr(switch, "_warned_of", set())
+    with pytest.warns(RuntimeWarning, match="csr_array.tocsc, .*csr_has_sorted") as caught:
         for _ in range(2):
             with ts.accelerate(wait=True) as on:
                 assert banded().tocsc() == "theirs"
                 banded() @ np.ones(30_000)
     assert [each.filename for each in caught] == [__file__]
     assert rows_of(on)["sparse @ vector"][0] == "1"
+
+
+def test_that_warning_is_no_error_where_warnings_are(monkeypatch):
+    monkeypatch.delattr(sp._compressed, "csr_has_sorted_indices")
+    monkeypatch.setattr(switch, "_warned_of", set())
+    with warnings.catch_warnings(action="error"), ts.accelerate(wait=True) as on:
+        banded() @ np.ones(30_000)
+    assert rows_of(on)["sparse @ vector"][0] == "1"
+
+
+@pytest.mark.parametrize("name", ["toarray", "tocsc", "tocoo", "sum", "getnnz", "__neg__"])
+def test_a_method_pickles_whenever_it_was_taken_and_whenever_it_is_saved(name):
+    own = getattr(sp.csr_matrix, name)
+    with ts.accelerate():
+        held, bound = getattr(sp.csr_matrix, name), getattr(banded(3, sp.csr_matrix), name)
+        assert (held.__name__, held.__doc__) == (own.__name__, own.__doc__) and held is not own
+        saved = [pickle.dumps(own), pickle.dumps(held)]
+        assert pickle.loads(saved[1]) is held is copy.deepcopy(held)
+        assert type(pickle.loads(pickle.dumps(bound))()) is type(bound())
+    saved.append(pickle.dumps(held))
+    assert all(pickle.loads(each) is own and b"tensorsmith" not in each for each in saved)
+
+
+def test_a_wrong_call_gets_scipys_own_error():
+    a = banded()
+    calls = lambda: a.tocsc(1, 2), lambda: a.sum(axis=7), lambda: a.astype("f4", casting="x")
+
+    def errors():
+        caught = [pytest.raises((TypeError, ValueError), call) for call in calls]
+        return [repr(each.value) for each in caught]
+
+    expected = errors()
+    with ts.accelerate(always=True):
+        assert errors() == expected
+
+
+def test_whether_a_call_gains_depends_on_the_threads():
+    a = banded(60_000)
+    with ts.accelerate(wait=True) as on:
+        a.copy()
+        ts.set_num_threads(1)
+        a.copy()
+    served, _, why = rows_of(on)["copy"]
+    assert served == "1" and "no gain on one thread (1)" in why
+
+
+ANOTHER_ADAPTER = """
+    from tensorsmith.accelerator.operation import Gain, serves
+
+    gain = Gain(lambda x, *_, **__: len(x), 3, 3, 1)
+
+    @serves("whiten", ["scipy.cluster.vq:whiten"], gain, lambda *_: [], None)
+    def whiten(obs, check_finite=None):
+        return "ours"
+"""
+
+
+def test_an_adapter_is_applied_when_its_package_is_imported_and_can_rebind_a_function(tmp_path):
+    write_code(tmp_path / "adapter.py", ANOTHER_ADAPTER)
+    code = """
+        import pickle, sys, tensorsmith as ts
+        from tensorsmith.accelerator import ADAPTERS
+        ADAPTERS["scipy.cluster.vq"] = "adapter"
+        with ts.accelerate():
+            print("scipy" in sys.modules, "adapter" in sys.modules)
+            from scipy.cluster import vq
+            whiten = vq.whiten
+            print(whiten([[1.0], [3.0], [5.0]]), whiten([[1.0], [3.0]]).tolist())
+        print(whiten([[1.0], [3.0]] * 2)[:2].tolist(), pickle.loads(pickle.dumps(whiten)) is vq.whiten)
+    """
+    expected = "False False\nours [[1.0], [3.0]]\n[[1.0], [3.0]] True"
+    assert run_python(code, PYTHONPATH=tmp_path) == expected
 
 
 def test_threads_share_it_while_it_goes_on_and_off():

@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 
 import tensorsmith as ts
-from support import SHARED, needs_shared, run_command, run_python
+from support import SHARED, cold_cache, needs_shared, run_command, run_python
 
 
 @needs_shared
@@ -66,31 +66,6 @@ def test_bad_input_gives_one_line(capsys, arguments, message):
     assert message in err
 
 
-def test_after_warmup_common_calls_compile_nothing(capsys):
-    assert run_command(capsys, "warmup")[0] == 0
-    code = """
-        import numpy as np, scipy.sparse, tensorsmith as ts
-        from tensorsmith.kernels.runtime import cache
-        # Other tests fill the same cache, so only what warmup itself loads may count.
-        import tensorsmith.cli as cli, contextlib
-        with contextlib.redirect_stdout(None):
-            cli.main(["warmup"])
-        missed, entry_name = [], cache.entry_name
-        cache.entry_name = lambda *form: missed.append(form) or entry_name(*form)
-        a = ts.to_sparse(np.eye(300, dtype="float32"))
-        ts.matmul(a, np.ones((300, 7), "float32")), ts.matmul(np.ones(300), a), ts.matmul(a.T, a)
-        links = np.random.default_rng(1).integers(70_000, size=(2, 1_200_000))
-        graph = ts.convert(scipy.sparse.coo_array((np.ones(1_200_000), links)), "csr")
-        graph.indptr, graph.indices = graph.indptr.astype("i8"), graph.indices.astype("i8")
-        graph.data[:], ranks = 1, np.ones(70_000)
-        op = ts.tune(graph)
-        op @ ranks, op.T @ ranks, ts.matmul(ranks, graph), ts.convert(graph, "csc")
-        ts.matmul(graph[:999], graph), ts.matmul(graph, graph, mask=graph, dtype=float)
-        print(missed)
-    """
-    assert run_python(code) == "[]"
-
-
 def test_the_first_profile_shows_progress_and_compiles_nothing_while_it_times(tmp_path):
     code = """
         import contextlib, io, scipy.sparse, sys
@@ -111,5 +86,5 @@ def test_the_first_profile_shows_progress_and_compiles_nothing_while_it_times(tm
             status = cli.main(["profile", sys.argv[1]])
         print(status, shown.getvalue().count("Compiling kernels") > 20)
     """
-    settings = {"NUMBA_CACHE_DIR": tmp_path, "TTY_COMPATIBLE": 1, "TERM": "xterm"}
+    settings = cold_cache(tmp_path) | {"TTY_COMPATIBLE": 1, "TERM": "xterm"}
     assert run_python(code, tmp_path / "a.npz", **settings) == "0 True"

@@ -4,9 +4,11 @@ import contextlib
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import textwrap
+import time
 import tracemalloc
 from pathlib import Path
 from unittest import mock
@@ -17,12 +19,13 @@ import scipy.sparse as sp
 from hypothesis import strategies as st
 
 from tensorsmith.cli import main
-from tensorsmith.kernels.runtime import thread_count, threads
+from tensorsmith.kernels.runtime import target, thread_count, threads
 from tensorsmith.testing import sparse_arrays
 from tensorsmith.testing.assembly import in_format
 from tensorsmith.testing.entries import Entries
 
 ROOT = Path(__file__).resolve().parents[2]
+RUN = "-m", "tensorsmith", "run"
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="../shared is not beside the checkout"
@@ -190,6 +193,45 @@ def run_command(capsys, *arguments):
     except SystemExit as stop:
         status = stop.code
     return status, *capsys.readouterr()
+
+
+def cold_cache(folder):
+    """Variables under which no kernel is cached yet, in `folder` or in any other place."""
+    # A comma changes every entry's name, and nothing else.
+    return {"NUMBA_CACHE_DIR": str(folder), "NUMBA_CPU_FEATURES": f"{target.host().features},"}
+
+
+def wait_until(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def write_code(path, code):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(textwrap.dedent(code), encoding="utf-8")
+    return path
+
+
+def python_in(folder, *arguments, stdin="", **environment):
+    """The status, the output and the errors of `python ARGUMENTS`."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=folder,
+        input=stdin,
+        env=os.environ | {key: str(value) for key, value in environment.items()},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
+def report_rows(text):
+    """For each operation in a printed report of the accelerator: the calls served, and its row."""
+    rows = (re.split(r"\s{2,}", line) for line in text.rpartition("---\n")[2].splitlines())
+    return {row[0]: (int(row[1].replace(",", "")), " ".join(row)) for row in rows if row[1:]}
 
 
 def start_python(code, *arguments, **environment):

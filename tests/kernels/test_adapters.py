@@ -1,4 +1,4 @@
-"""What the adapters assume of CPython, NumPy and Numba."""
+"""What the adapters assume of CPython, NumPy, Numba and llvmlite."""
 
 import ctypes
 import importlib.metadata
@@ -6,9 +6,10 @@ import importlib.metadata
 import numba
 import numpy as np
 import pytest
+from llvmlite import binding
 from packaging.requirements import Requirement
 
-from tensorsmith.kernels.runtime import cpython
+from tensorsmith.kernels.runtime import cpython, llvm
 from tensorsmith.kernels.runtime.codegen import compiler, numba_adapter, views
 from tensorsmith.kernels.runtime.signature import SpanArgument, Words
 
@@ -40,6 +41,20 @@ def test_an_unknown_array_layout_is_refused_before_any_kernel_reads_it(monkeypat
     monkeypatch.setattr(cpython, "ITEMSIZE", cpython.ITEMSIZE - 8)
     with pytest.raises(ImportError, match="NumPy"):
         cpython.symbols()
+
+
+def test_llvmlites_c_functions_take_what_its_own_binding_passes():
+    def widths(kinds):
+        return [ctypes.sizeof(kind) for kind in kinds]
+
+    for name, (_, *parameters) in llvm.PROTOTYPES.items():
+        theirs = getattr(binding.ffi.lib, f"LLVMPY_{name}").argtypes or ()
+        # The binding declares only the first parameters of some, and none of others.
+        assert widths(parameters[: len(theirs)]) == widths(theirs), name
+    assert llvm.process_triple() == binding.get_process_triple()
+    assert llvm.host_cpu() == binding.get_host_cpu_name()
+    if llvm.host_features():
+        assert llvm.host_features() == binding.get_host_cpu_features().flatten()
 
 
 def first_word(task: int, words: Words) -> int:

@@ -1,6 +1,8 @@
 """The disk cache, on a private copy of the package."""
 
+import compileall
 import importlib
+import importlib.util
 import os
 import shutil
 import time
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import output_of, run_python, start_python
+from support import cold_cache, output_of, run_python, start_python, wait_until
 
 PRODUCT = """
     import sys, numpy as np, scipy.sparse, tensorsmith as ts
@@ -75,7 +77,7 @@ def test_nowhere_to_write(install):
 def test_processes_fill_a_cold_cache_at_once(tmp_path):
     dtypes = ["float64", "float32", "int64", "complex128"]
     for outcome in ("compiled", "loaded"):
-        running = [start_python(PRODUCT, dtype, NUMBA_CACHE_DIR=tmp_path) for dtype in dtypes]
+        running = [start_python(PRODUCT, dtype, **cold_cache(tmp_path)) for dtype in dtypes]
         assert [output_of(process) for process in running] == [f"[3 3] {outcome}"] * 4
     assert len(entries(tmp_path)) == 4
 
@@ -119,10 +121,8 @@ def test_long_unused_versions_are_removed_and_nothing_else(install, tmp_path_fac
     for folder, days in zip(folders, (40, 20, 40), strict=True):
         (folder / "entry").mkdir(parents=True)
         os.utime(folder, (time.time() - days * 86400,) * 2)
-    (numbas := install / "tensorsmith/kernels/sparse/__pycache__/old.nbi").parent.mkdir()
-    numbas.touch()
     product(install, NUMBA_CACHE_DIR=cache)
-    assert [path.exists() for path in (*folders, numbas)] == [False, True, True, False]
+    assert [path.exists() for path in folders] == [False, True, True]
 
 
 IMPATIENT = """
@@ -141,12 +141,84 @@ IMPATIENT = """
 """
 
 
-@pytest.mark.parametrize("writable", [True, False])
-def test_a_caller_that_will_not_wait_is_refused_until_the_kernel_is_ready(tmp_path, writable):
-    # With no writable folder all are read, and other tests have filled the package's own.
-    nowhere = "from tensorsmith.kernels.runtime import cache; cache._folders = lambda: ([], None)"
-    code = IMPATIENT if writable else f"\n    {nowhere}{IMPATIENT}"
-    assert run_python(code, 20_000, NUMBA_CACHE_DIR=tmp_path) == "[1. 1. 1.] True False"
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        "pass",
+        "import os; os.access = lambda *_: False",
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))",
+        "import os; os.chdir(sys.argv[2]); os.environ['NUMBA_CACHE_DIR'] = 'cache'; "
+        "from tensorsmith.kernels.runtime import cache; cache.places(); os.chdir('..')",
+    ],
+    ids=["usual", "read-only", "full disk", "relative path"],
+)
+def test_a_caller_that_will_not_wait_is_refused_until_the_kernel_is_ready(install, obstacle):
+    code, folder = f"\n    import sys; {obstacle}{IMPATIENT}", install / "work"
+    folder.mkdir()
+    settings = {"PYTHONPATH": install, "NUMBA_CACHE_DIR": folder}
+    assert run_python(code, 20_000, folder, **settings) == "[1. 1. 1.] True False"
+    assert not (install / "cache").exists()
+
+
+def test_a_writable_folder_does_not_hide_the_packages_cache(install):
+    assert product(install) == "[3 3] compiled"
+    assert product(install, NUMBA_CACHE_DIR=install / "other") == "[3 3] loaded"
+
+
+def test_without_a_home_no_cache_lands_in_the_working_folder(tmp_path):
+    code = """
+        import os, sys
+        os.chdir(sys.argv[1])
+        os.path.expanduser, os.access = str, lambda *_: False
+        from tensorsmith.kernels.runtime import cache
+        print(cache.writable_folder())
+    """
+    settings = {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": "relative", "LOCALAPPDATA": ""}
+    assert run_python(code, tmp_path, **settings) == "None"
+    assert list(tmp_path.iterdir()) == []
+
+
+GENERATION = "from tensorsmith.kernels.runtime import cache; print(cache.GENERATION)"
+
+
+def test_the_key_has_numbas_version(tmp_path):
+    version = Path(importlib.util.find_spec("numba").origin).with_name("_version.py").read_text()
+    (tmp_path / "numba").mkdir()
+    (tmp_path / "numba" / "__init__.py").touch()
+    keys = [run_python(GENERATION)]
+    for text in version, version.replace('"version": "', '"version": "1'):
+        (tmp_path / "numba" / "_version.py").write_text(text)
+        keys.append(run_python(GENERATION, PYTHONPATH=tmp_path))
+    assert keys[0] == keys[1] != keys[2]
+
+
+def test_without_sources_the_key_has_the_helpers_code(install):
+    kernels = install / "tensorsmith" / "kernels"
+    compileall.compile_dir(kernels, legacy=True, quiet=1)
+    helper = kernels / "sparse" / "products" / "accumulator.py"
+    changed = helper.read_text().replace("WORKSPACE_GAP = 256", "WORKSPACE_GAP = 0")
+    for path in list(kernels.rglob("*.py")):
+        path.unlink()
+    assert [product(install), product(install)] == ["[3 3] compiled", "[3 3] loaded"]
+    helper.write_text(changed)
+    compileall.compile_file(helper, legacy=True, quiet=1)
+    helper.unlink()
+    assert product(install) == "[3 3] compiled"
+
+
+def test_the_command_shows_and_clears_the_cache(install):
+    command = "from tensorsmith.cli import main; main()"
+    settings = {"PYTHONPATH": install, "NUMBA_CACHE_DIR": install / "c", "XDG_CACHE_HOME": install}
+    product(install)
+    (older := install / "c" / "tensorsmith" / ("0" * 16) / "entry").parent.mkdir(parents=True)
+    older.write_bytes(bytes(1000))
+    (notes := older.parents[1] / "notes").touch()
+    title, *_, chosen, package, _ = run_python(command, "cache", **settings).splitlines()
+    assert title == f"New kernels go to {notes.parent}"
+    assert chosen.split()[1:] == ["0", "0", "bytes", "1", "1.0", "kB"]
+    assert package.split()[1] == "1"
+    assert run_python(command, "cache", "--clear", **settings).startswith("Deleted 2 kernels")
+    assert notes.exists() and not older.exists() and not entries(install)
 
 
 def test_a_script_that_ends_first_does_not_wait_and_does_not_lose_the_compile(tmp_path):
@@ -161,13 +233,11 @@ def test_a_script_that_ends_first_does_not_wait_and_does_not_lose_the_compile(tm
         "sys.addaudithook(hold)"
     )
     path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
-    settings = {"NUMBA_CACHE_DIR": tmp_path, "PYTHONPATH": path, "GO": tmp_path / "go"}
+    settings = cold_cache(tmp_path) | {"PYTHONPATH": path, "GO": tmp_path / "go"}
     try:
         assert run_python(IMPATIENT, 1, **settings) == "True False"
         assert not entries(tmp_path)
     finally:
         settings["GO"].touch()
-    deadline = time.monotonic() + 200
-    while not entries(tmp_path) and time.monotonic() < deadline:
-        time.sleep(0.05)
+    wait_until(lambda: entries(tmp_path))
     assert run_python(IMPATIENT, 1, **settings) == "[1. 1. 1.] False False"

@@ -8,7 +8,7 @@ import pytest
 import threadpoolctl
 
 import tensorsmith as ts
-from support import run_python
+from support import cold_cache, run_python
 from tensorsmith.kernels.runtime import cgroups, target
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -46,7 +46,7 @@ def test_ctrl_c_anywhere_in_the_first_call_leaves_the_next_one_whole(step):
 @pytest.mark.parametrize(("before", "step"), [("pass", 7), ("sys.frozen = True", 2000)])
 def test_so_does_ctrl_c_while_it_compiles(tmp_path, before, step):
     code = f"{SETUP}    {before}{INTERRUPTED}"
-    assert run_python(code, step, NUMBA_CACHE_DIR=tmp_path) == "100000.0 True True"
+    assert run_python(code, step, **cold_cache(tmp_path)) == "100000.0 True True"
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers and process groups")
@@ -66,7 +66,7 @@ def test_ctrl_c_ends_the_wait_for_a_child_and_spares_the_child(tmp_path):
         print("no child to wait for")
     """
     assert (
-        run_python(SETUP + code, NUMBA_CACHE_DIR=tmp_path) == "100000.0 False\nno child to wait for"
+        run_python(SETUP + code, **cold_cache(tmp_path)) == "100000.0 False\nno child to wait for"
     )
 
 
@@ -77,7 +77,7 @@ def test_after_gevents_patches(tmp_path):
     print(*(job.get() for job in jobs))
     """
     patch = "\n    import gevent.monkey; gevent.monkey.patch_all()"
-    assert run_python(patch + SETUP + code, NUMBA_CACHE_DIR=tmp_path) == " ".join(["100000.0"] * 3)
+    assert run_python(patch + SETUP + code, **cold_cache(tmp_path)) == " ".join(["100000.0"] * 3)
 
 
 @pytest.mark.parametrize(

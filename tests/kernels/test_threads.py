@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 
 import tensorsmith as ts
-from support import assert_same, forced_threads, run_python
+from support import assert_same, cold_cache, forced_threads, run_python
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.runtime.launcher import kernel, my_share
 from tensorsmith.kernels.runtime.signature import WordsOut
@@ -75,7 +75,7 @@ def test_fork_while_another_thread_compiles_and_multiplies(tmp_path):
                 os._exit(int(multiply(a, x).sum() != 100_000))
             print(os.wait()[1], end="")
     """
-    assert run_python(code, NUMBA_CACHE_DIR=tmp_path) == "000000"
+    assert run_python(code, **cold_cache(tmp_path)) == "000000"
 
 
 def test_the_count_follows_the_setting_then_the_environment():

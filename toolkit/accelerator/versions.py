@@ -98,8 +98,7 @@ def reached_from(owner: Any, function: Any) -> set[FunctionType]:
                 if package is not None and isinstance(vars(package).get(name), type):
                     members.append(vars(package)[name])
         for member in members:
-            is_made = isinstance(member, type) and is_scipys(member) and hasattr(member, "format")
-            if is_made:
+            if isinstance(member, type) and is_scipys(member):
                 classes.update(member.__mro__)
                 attributes.add("__init__")
         members += [vars(kind).get(name) for kind in classes for name in attributes]
@@ -149,7 +148,7 @@ def are_alike(ours: Any, theirs: Any) -> bool:
             return bool(np.array_equal(ours, theirs))
         with np.errstate(all="ignore"):
             largest = np.abs(np.asarray(theirs)[np.isfinite(theirs)]).max(initial=0)
-            tolerance = np.sqrt(np.finfo(ours.dtype).eps) * largest
+            tolerance = np.sqrt(np.finfo(ours.dtype.name).eps) * largest
             return bool(np.allclose(ours, theirs, 0, tolerance, equal_nan=True))
     if _state(ours):
         return are_alike(_state(ours), _state(theirs))

@@ -4,7 +4,7 @@ from tensorsmith.core.checks import Array, DType
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.products.diagonal_scaling import scale_by_diagonal
 from tensorsmith.kernels.status import BROKEN, DUPLICATES, NAN_SEEN, ZERO_SEEN
-from tensorsmith.sparse import elementwise, indexing
+from tensorsmith.sparse import elementwise, reduce
 from tensorsmith.sparse.arrays import mostly_unused, new_compressed
 from tensorsmith.sparse.formats.csr import Csr
 
@@ -24,7 +24,7 @@ def _factors(matrix: Csr, other: Csr, may_have_gaps: bool) -> Array | None:
         return None
     if matrix.nnz < size and not may_have_gaps:
         return None
-    values, is_all = indexing.diagonal(matrix, 0)
+    values, is_all = reduce.diagonal(matrix, 0)
     return values if is_all else None
 
 

@@ -18,7 +18,6 @@ from tensorsmith.products.operands import (
     checked_csr,
     compressed,
     line_lengths,
-    one_index_width,
     relabelled,
     sampled_sum,
     shorten_inner_axis,
@@ -26,7 +25,7 @@ from tensorsmith.products.operands import (
 from tensorsmith.sparse.arrays import INT64, mostly_unused
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csc import Csc
-from tensorsmith.sparse.formats.csr import Csr, Storage
+from tensorsmith.sparse.formats.csr import Csr, Storage, one_index_width
 
 VECTOR_BYTES = 64
 # In multiply-adds of a dot product: a scattered one, starting a loop, and transposing an entry.

@@ -12,6 +12,7 @@ from tensorsmith.core.checks import Array, DType, output_array
 from tensorsmith.core.events import listeners, outermost, record
 from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.products.arguments import Operand, Operator, operand_of
+from tensorsmith.products.block_spgemm import block_spgemm, has_small_blocks
 from tensorsmith.products.masked import multiply_masked
 from tensorsmith.products.sparse_dense import (
     Multiplier,
@@ -19,7 +20,7 @@ from tensorsmith.products.sparse_dense import (
     multiply_dense,
     result_dtype,
 )
-from tensorsmith.products.spgemm import block_spgemm, has_small_blocks, spgemm
+from tensorsmith.products.spgemm import spgemm
 from tensorsmith.products.spgemm_dense import spgemm_into_dense
 from tensorsmith.sparse.arrays import Shape
 from tensorsmith.sparse.convert import convert, in_format

@@ -32,12 +32,6 @@ def shorten_inner_axis(a: Storage, b: Storage) -> tuple[Storage, Storage]:
     )
 
 
-def one_index_width(*matrices: Csr) -> tuple[Csr, ...]:
-    if len({matrix.indices.dtype for matrix in matrices}) == 1:
-        return matrices
-    return tuple(matrix.with_index_dtype(INT64) for matrix in matrices)
-
-
 def checked_csr(matrix: Storage, transpose: bool = False) -> Csr:
     (rows := matrix.to_csr(transpose)).check()
     return rows

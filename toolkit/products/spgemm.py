@@ -1,9 +1,12 @@
 """The plan for a product of two sparse matrices."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.lazy_module import LazyModule
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.products.bsr_spgemm import fill_bsr_spgemm
 from tensorsmith.kernels.sparse.products.spgemm_count import count_spgemm
@@ -11,19 +14,16 @@ from tensorsmith.kernels.sparse.products.spgemm_fill import fill_spgemm
 from tensorsmith.kernels.sparse.structure.relabel import restore_labels
 from tensorsmith.kernels.sparse.structure.validate import check_rows
 from tensorsmith.products.diagonal import scaled
-from tensorsmith.products.operands import (
-    one_index_width,
-    relabelled,
-    shorten_inner_axis,
-)
 from tensorsmith.sparse import elementwise
 from tensorsmith.sparse.arrays import INT32, index_dtype, mostly_unused
 from tensorsmith.sparse.assembly import count_then_fill, new_workspace
-from tensorsmith.sparse.formats.bsr import Bsr
-from tensorsmith.sparse.formats.csr import Csr, Storage
+from tensorsmith.sparse.formats.csr import Csr, Storage, one_index_width
 
-# Each shape of block is compiled apart, with its loops unrolled.
-LARGEST_BLOCK = 8
+# Only a matrix with far more rows or columns than entries needs it.
+if TYPE_CHECKING:
+    from tensorsmith.products import operands
+else:
+    operands = LazyModule("tensorsmith.products.operands")
 
 
 def spgemm(a: Storage, b: Storage, index: DType = INT32, drop_zeros: bool = False) -> Csr:
@@ -32,7 +32,7 @@ def spgemm(a: Storage, b: Storage, index: DType = INT32, drop_zeros: bool = Fals
     Rows are free of duplicates, and in SciPy's order, which is not sorted.
     """
     if not isinstance(b, Csr) and mostly_unused(b.shape[0], a.nnz + b.nnz):
-        a, b = shorten_inner_axis(a, b)
+        a, b = operands.shorten_inner_axis(a, b)
     left, right = one_index_width(a.to_csr(), b.to_csr())
     if (product := scaled(left, right, index, drop_zeros)) is not None:
         return product
@@ -45,11 +45,11 @@ def _general(left: Csr, right: Csr, index: DType) -> Csr:
     width = right.shape[1]
     if not mostly_unused(width, right.nnz):
         _check_right(left, right)
-        return _multiply(left, right, index)
+        return multiply_sound(left, right, index)
 
     right.check()
-    labels, originals = relabelled(right.indices)
-    short = _multiply(
+    labels, originals = operands.relabelled(right.indices)
+    short = multiply_sound(
         left, Csr((right.shape[0], len(originals)), right.indptr, labels, right.data), index
     )
     shape = left.shape[0], width
@@ -71,27 +71,8 @@ def _check_right(a: Csr, b: Csr) -> None:
         b.refuse()
 
 
-def has_small_blocks(a: Bsr, b: Bsr) -> bool:
-    """Whether `block_spgemm` takes them."""
-    sizes_fit = a.block[1] == b.block[0] and max(*a.block, *b.block) <= LARGEST_BLOCK
-    return sizes_fit and not mostly_unused(b.grid.shape[1], b.nnz)
-
-
-def block_spgemm(a: Bsr, b: Bsr, index: DType = INT32, drop_zeros: bool = False) -> Bsr:
-    """As `spgemm`, a block at a time. As in SciPy, only blocks of one value are ever dropped."""
-    left, right = one_index_width(a.grid.with_data(a.data), b.grid.with_data(b.data))
-    if a.block == b.block == (1, 1):
-        left, right = (each.with_data(each.data.reshape(-1)) for each in (left, right))
-        product = spgemm(left, right, index, drop_zeros)
-    else:
-        left.check()
-        right.check()
-        product = _multiply(left, right, index)
-    blocks = product.data.reshape(-1, a.block[0], b.block[1])
-    return Bsr((a.shape[0], b.shape[1]), product.with_data(product.indices), blocks)
-
-
-def _multiply(a: Csr, b: Csr, index: DType) -> Csr:
+def multiply_sound(a: Csr, b: Csr, index: DType) -> Csr:
+    """For operands that have been checked. Each value of their `data` may be a block."""
     shape = height, width = a.shape[0], b.shape[1]
     work, dtype, fill_kernel = 2 * _estimated_products(a, b), a.data.dtype, fill_spgemm
     sizes: tuple[int, ...] = ()
@@ -116,7 +97,7 @@ def _multiply(a: Csr, b: Csr, index: DType) -> Csr:
         count_spgemm(task, *patterns, width, workspace(indptr), totals, indptr)
 
     def fill(totals: Array, indptr: Array, *entries: Array) -> None:
-        operands = *a.arrays(), *b.arrays()
-        fill_kernel(task, *operands, width, workspace(indptr), totals, indptr, *entries, *sizes)
+        arrays = *a.arrays(), *b.arrays()
+        fill_kernel(task, *arrays, width, workspace(indptr), totals, indptr, *entries, *sizes)
 
     return Csr(shape, *count_then_fill(shape, dtype, task, count, fill, index))

@@ -10,12 +10,11 @@ from tensorsmith.products.operands import (
     checked_csr,
     compressed,
     line_lengths,
-    one_index_width,
     sampled_sum,
     shorten_inner_axis,
 )
 from tensorsmith.sparse.arrays import mostly_unused
-from tensorsmith.sparse.formats.csr import Csr, Storage
+from tensorsmith.sparse.formats.csr import Csr, Storage, one_index_width
 
 _PANEL_BYTES, _MOST_LANES = 128, 32
 # One row of a panel takes as long as this many scattered multiply-adds.

@@ -21,12 +21,12 @@ from tensorsmith.kernels.sparse.products.spgemm_top import (
     cut_round,
     fill_top,
 )
-from tensorsmith.products.operands import checked_csr, one_index_width, shorten_inner_axis
+from tensorsmith.products.operands import checked_csr, shorten_inner_axis
 from tensorsmith.products.spgemm import _check_right
 from tensorsmith.sparse import regroup
 from tensorsmith.sparse.arrays import INT64, index_dtype, mostly_unused, require_entries
 from tensorsmith.sparse.assembly import new_workspace
-from tensorsmith.sparse.formats.csr import Csr, Storage
+from tensorsmith.sparse.formats.csr import Csr, Storage, one_index_width
 
 # A round's room is at least this many entries, or this part of the result so far.
 _LEAST_ROOM, _GROWTH = 1 << 14, 8

@@ -1,11 +1,14 @@
 """The arrays inside a sparse matrix: checking SciPy's, and allocating new ones."""
 
+import functools
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn
 
 import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, BrokenIndexError, DType, value_dtype
+from tensorsmith.kernels.sparse.partial_sums import parts_size
 
 Shape = tuple[int, int]
 # `indptr`, `indices` and `data`.
@@ -18,13 +21,20 @@ INT32_MAX = 2**31 - 1
 # From this size an allocator maps new pages, whose zeros cost nothing until they are touched. Below
 # it, it would clear used ones on a single thread.
 _FRESH_BYTES = 1 << 25
-_INDEX_STRIDES = {INT32: (4,), INT64: (8,)}
-_VALUE_STRIDES = {np.dtype(code): (np.dtype(code).itemsize,) for code in "?bBhHiIqQfdFD"}
+_KEPT_FROM_BYTES = 1 << 16
+# For each dtype that kernels compute in, those of a flat array.
+VALUE_STRIDES = {np.dtype(code): (np.dtype(code).itemsize,) for code in "?bBhHiIqQfdFD"}
 
 
 def index_dtype(*sizes: int) -> DType:
     """32 bits while the shape and the entry count fit, else 64."""
     return INT32 if max(sizes) <= INT32_MAX else INT64
+
+
+@functools.cache
+def no_table(dtype: DType) -> Array:
+    """The table of values that are not stored as codes."""
+    return np.empty(0, dtype)
 
 
 def matrix_shape(matrix: Any) -> Shape:
@@ -56,13 +66,26 @@ def index_array(array: Any, name: str) -> Array:
 
 
 def are_ready(first: Any, second: Any, data: Any, shape: Shape) -> bool:
-    """Whether `kernel_arrays` can be skipped. This is brief because a small product takes 1 µs."""
+    """Whether `kernel_arrays` can be skipped."""
+    if not (type(first) is type(second) is type(data) is np.ndarray):
+        return False
+    # The commonest case comes first, in the fewest steps: a small product takes 1 µs.
+    if (
+        first.dtype is second.dtype is INT32
+        and first.strides == second.strides == (4,)
+        and data.strides == VALUE_STRIDES.get(data.dtype)
+        and shape[0] + shape[1] + len(second) <= INT32_MAX
+    ):
+        return True
+    index = first.dtype
     return (
-        type(first) is type(second) is type(data) is np.ndarray
-        and first.dtype == second.dtype
-        and first.strides == second.strides == _INDEX_STRIDES.get(first.dtype)
-        and data.strides == _VALUE_STRIDES.get(data.dtype)
-        and (max(shape[0], shape[1], len(second)) <= INT32_MAX or first.itemsize == 8)
+        first.ndim == second.ndim == data.ndim == 1
+        and first.flags.c_contiguous
+        and second.flags.c_contiguous
+        and data.flags.c_contiguous
+        and data.dtype in VALUE_STRIDES
+        and index == second.dtype
+        and (index == INT64 or index == INT32 == index_dtype(*shape, len(second)))
     )
 
 
@@ -105,6 +128,14 @@ def new_compressed(shape: Shape, nnz: int, dtype: DType, index: DType = INT32) -
     indptr = np.empty(shape[0] + 1, index)
     indptr[0] = 0
     return indptr, np.empty(nnz, index), np.empty(nnz, dtype)
+
+
+def copies_of(y: Array, parts: int) -> AbstractContextManager[Array]:
+    """Room for the copies of `y` that all parts but the first add into."""
+    size = parts_size(y.size, parts)
+    if size * y.itemsize < _KEPT_FROM_BYTES:
+        return nullcontext(np.empty(size, y.dtype))
+    return memory.scratch(size, y.dtype)
 
 
 def new_cells(shape: Shape, dtype: DType) -> tuple[Array, bool]:

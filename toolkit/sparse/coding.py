@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.checks import Array
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.formats.value_codes import (
     TABLE_SIZE,
@@ -13,14 +13,9 @@ from tensorsmith.kernels.sparse.formats.value_codes import (
     find_distinct,
     narrow_floats,
 )
-from tensorsmith.sparse.arrays import INT64
+from tensorsmith.sparse.arrays import INT64, no_table
 
 _SAMPLE = 256
-
-
-@functools.cache
-def no_table(dtype: DType) -> Array:
-    return np.empty(0, dtype)
 
 
 class Encoded(NamedTuple):

@@ -1,31 +1,18 @@
-"""Plans for rows, columns and diagonals of a CSR matrix. Indices keep their width."""
+"""Plans for rows and columns of a CSR matrix. Indices keep their width."""
 
 from functools import partial
 
 import numpy as np
 
-from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
 from tensorsmith.kernels.partition import ROW_COST
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.structure import take
-from tensorsmith.kernels.sparse.structure.diagonal import read_diagonal
 from tensorsmith.kernels.sparse.structure.filter_entries import keep_columns
-from tensorsmith.kernels.status import BROKEN
 from tensorsmith.sparse import regroup
 from tensorsmith.sparse.assembly import Pieces, count_then_fill
 from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.values import copied
-
-
-def diagonal(a: Csr, offset: int) -> tuple[Array, bool]:
-    """A diagonal that crosses the matrix, and whether its rows hold only one entry on it each."""
-    top, bottom = max(0, -offset), min(a.shape[0], a.shape[1] - offset)
-    values, indptr = memory.allocate((bottom - top,), a.data.dtype), a.indptr[top : bottom + 1]
-    task = threads.split(a.nnz // 4 + 2 * ROW_COST * len(values))
-    if (status := read_diagonal(task, indptr, a.indices, a.data, top + offset, values)) & BROKEN:
-        a.refuse()
-    return values, not status
 
 
 def row_range(a: Csr, top: int, bottom: int) -> Csr:

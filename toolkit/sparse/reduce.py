@@ -1,4 +1,7 @@
-"""Plans for sums and extremes along an axis. `terms` are as in `kernels.operators`."""
+"""Plans for one value for each row or column: sums, extremes and diagonals.
+
+`terms` are as in `kernels.operators`.
+"""
 
 import numpy as np
 
@@ -14,10 +17,10 @@ from tensorsmith.kernels.sparse.reductions.sums import (
     sum_by_key,
     sum_each_row,
 )
+from tensorsmith.kernels.sparse.structure.diagonal import read_diagonal
 from tensorsmith.kernels.status import BROKEN
-from tensorsmith.sparse.arrays import INT64, refuse_indices
+from tensorsmith.sparse.arrays import INT64, copies_of, refuse_indices
 from tensorsmith.sparse.formats.csr import Csr
-from tensorsmith.sparse.spmm import copies_of
 
 _FLOAT64 = np.dtype(np.float64)
 _BLOCK = 4096
@@ -113,3 +116,13 @@ def extremes_of_columns(a: Csr, operator: int, explicit: bool) -> Array:
         one_seen = np.take_along_axis(values, seen.argmax(0, keepdims=True), 0)
         best[exact] = better.reduce(np.where(seen, values, one_seen))
     return best
+
+
+def diagonal(a: Csr, offset: int) -> tuple[Array, bool]:
+    """A diagonal that crosses the matrix, and whether its rows hold only one entry on it each."""
+    top, bottom = max(0, -offset), min(a.shape[0], a.shape[1] - offset)
+    values, indptr = memory.allocate((bottom - top,), a.data.dtype), a.indptr[top : bottom + 1]
+    task = threads.split(a.nnz // 4 + 2 * ROW_COST * len(values))
+    if (status := read_diagonal(task, indptr, a.indices, a.data, top + offset, values)) & BROKEN:
+        a.refuse()
+    return values, not status

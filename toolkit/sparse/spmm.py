@@ -5,23 +5,28 @@ Each returns its kernel's status. Operands are as `Part.multiply` describes.
 
 import functools
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
+from tensorsmith.core.lazy_module import LazyModule
 from tensorsmith.kernels.partition import ROW_COST
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.runtime.target import accumulator_bytes
-from tensorsmith.kernels.sparse.partial_sums import add_parts, parts_size
+from tensorsmith.kernels.sparse.partial_sums import add_parts
 from tensorsmith.kernels.sparse.products.csr_spmm import csr_spmm
 from tensorsmith.kernels.sparse.products.csr_spmv import csr_spmv
 from tensorsmith.kernels.sparse.products.operand_order import fortran_to_c
 from tensorsmith.kernels.sparse.products.scatter_spmm import coo_spmm, csc_spmm
 from tensorsmith.kernels.sparse.products.scatter_spmv import coo_spmv, csc_spmv
-from tensorsmith.sparse.arrays import INT64
-from tensorsmith.sparse.regroup import indptr_of_sorted
+from tensorsmith.sparse.arrays import INT64, copies_of
+
+if TYPE_CHECKING:
+    from tensorsmith.sparse import regroup
+else:
+    regroup = LazyModule("tensorsmith.sparse.regroup")
 
 # Rows of a dense operand larger than this are fetched ahead of their use.
 _CACHED_BYTES = 1 << 19
@@ -125,9 +130,9 @@ def scatter_entries(rows: Array, columns: Array, data: Array, x: Array, y: Array
         return scatter_vector(coo_spmv, (rows, columns, data, x), len(data), len(data), y)
     if threads.team_size(block_work(len(data), 0, y[0].nbytes)) > 1:
         # Entries in order are CSR or CSC but for an `indptr`, and threads share those better.
-        if (indptr := indptr_of_sorted(rows, len(y))) is not None:
+        if (indptr := regroup.indptr_of_sorted(rows, len(y))) is not None:
             return gather_rows(indptr, columns, data, x, y)
-        if (indptr := indptr_of_sorted(columns, len(x))) is not None:
+        if (indptr := regroup.indptr_of_sorted(columns, len(x))) is not None:
             return scatter_columns(indptr, rows, data, x, y)
     operands = rows, columns, data, c_ordered(x)
     return scatter_block(coo_spmm, operands, len(data), len(y), y, lambda step: rows[::step])
@@ -146,14 +151,6 @@ def scatter_vector(
         status = scatter(threads.job(parts, parts), *operands, y, copies)
         add_parts(threads.split(copies.size), y, copies, _NO_BOUNDS)
     return status
-
-
-def copies_of(y: Array, parts: int) -> AbstractContextManager[Array]:
-    """Room for the copies of `y` that all parts but the first add into."""
-    size = parts_size(y.size, parts)
-    if size * y.itemsize < _SMALL_BYTES // 2:
-        return nullcontext(np.empty(size, y.dtype))
-    return memory.scratch(size, y.dtype)
 
 
 def scatter_block(

@@ -19,8 +19,9 @@ from tensorsmith.core.checks import Array
 from tensorsmith.core.lazy_module import LazyModule
 
 if TYPE_CHECKING:
-    from tensorsmith.sparse import indexing
+    from tensorsmith.sparse import indexing, reduce
 else:
+    reduce = LazyModule("tensorsmith.sparse.reduce")
     indexing = LazyModule("tensorsmith.sparse.indexing")
 
 
@@ -122,4 +123,4 @@ def diagonal(matrix: Any, k: Any = 0) -> Array:
     rows = rows_of(matrix)
     if not isinstance(k, int | np.integer) or not -matrix.shape[0] < k < matrix.shape[1]:
         raise Declined("no such diagonal")
-    return indexing.diagonal(rows, int(k) if matrix.format == "csr" else -int(k))[0]
+    return reduce.diagonal(rows, int(k) if matrix.format == "csr" else -int(k))[0]

@@ -28,14 +28,16 @@ from tensorsmith.core.lazy_module import LazyModule
 
 if TYPE_CHECKING:
     from tensorsmith.kernels.runtime.compiling import Form
-    from tensorsmith.products import cost, operands, sparse_dense, spgemm
-    from tensorsmith.sparse import reduce, spmm, values
+    from tensorsmith.products import block_spgemm, cost, operands, sparse_dense, spgemm
+    from tensorsmith.sparse import arrays, reduce, spmm, values
     from tensorsmith.sparse.formats import bsr, csr
 else:
+    block_spgemm = LazyModule("tensorsmith.products.block_spgemm")
     cost = LazyModule("tensorsmith.products.cost")
     operands = LazyModule("tensorsmith.products.operands")
     sparse_dense = LazyModule("tensorsmith.products.sparse_dense")
     spgemm = LazyModule("tensorsmith.products.spgemm")
+    arrays = LazyModule("tensorsmith.sparse.arrays")
     reduce = LazyModule("tensorsmith.sparse.reduce")
     spmm = LazyModule("tensorsmith.sparse.spmm")
     values = LazyModule("tensorsmith.sparse.values")
@@ -118,7 +120,7 @@ def _sampled_inner_indices(matrix: Any, axis: int, phase: float) -> Array:
     count = 256 + math.isqrt(matrix.nnz)
     slots = ((np.arange(count) + phase) * (matrix.nnz / count)).astype(matrix.indptr.dtype)
     if matrix.format == ("csc" if axis else "csr"):
-        return np.searchsorted(matrix.indptr, slots, "right") - 1
+        return arrays.segments_of(matrix.indptr, slots)
     indices: Array = matrix.indices[slots]
     return indices
 
@@ -181,12 +183,12 @@ def matmul_blocks(matrix: Any, other: Any) -> Any:
     a = blocks_of(matrix)
     require_matrix(other)
     width = other.blocksize[1] if other.format == "bsr" else 1
-    if max(*a.block, width) > spgemm.LARGEST_BLOCK:
-        raise Declined(f"blocks of more than {spgemm.LARGEST_BLOCK} rows or columns")
+    if max(*a.block, width) > block_spgemm.LARGEST_BLOCK:
+        raise Declined(f"blocks of more than {block_spgemm.LARGEST_BLOCK} rows or columns")
     b = blocks_of(other.tobsr(blocksize=(a.block[1], width), copy=False))
     dtype, index = np.result_type(a.data, b.data), np.result_type(a.grid.indices, b.grid.indices)
     a, b = (each.with_data(values.widened(each.data, dtype)) for each in (a, b))
-    product = spgemm.block_spgemm(a, b, index, drop_zeros=True)
+    product = block_spgemm.block_spgemm(a, b, index, drop_zeros=True)
     indptr, indices, blocks = product.arrays()
     return matrix._bsr_container(
         (blocks, indices, indptr), shape=product.shape, blocksize=product.block

@@ -108,7 +108,11 @@ def sum_along(matrix: Any, axis: Any = None, dtype: Any = None, out: Any = None)
     require_usual(matrix, real=True)
     axis, wanted = _axis(axis), _sum_dtype(matrix, dtype, out)
     is_tidied = _SUM_CASTS_FIRST and dtype is not None
-    if axis is None or (is_tidied and not _runs_along_rows(matrix, axis)):
+    if axis is None:
+        is_tidied = is_tidied or matrix.nnz > 0
+    elif _runs_along_rows(matrix, axis):
+        is_tidied = False
+    if is_tidied:
         matrix.sum_duplicates()
     sums = _sums(matrix, axis, wanted, VALUES)
     is_widened = matrix.dtype == np.float32 and wanted == _FLOAT64

@@ -45,7 +45,7 @@ class _Journal:
     def add(self, call: events.Call) -> None:
         work = operands.work_of(call.cost)
         thread = threading.get_ident(), f"{threading.current_thread().name} of {os.getpid()}"
-        kind = call.name, work.operands, work.result
+        kind: tuple[Any, ...] = call.name, work.operands, work.result
         with self._lock:
             self._rows = self._rows or shared_rows.SharedRows(self._folder)
             if kind not in self._totals and len(self._totals) >= _MOST_KINDS:

@@ -21,14 +21,15 @@ from tensorsmith.kernels.status import BROKEN
 from tensorsmith.sparse import spmm
 from tensorsmith.sparse.arrays import (
     INT32,
+    VALUE_STRIDES,
     Shape,
     index_dtype,
     matrix_shape,
     new_compressed,
+    no_table,
     stored_array,
 )
 from tensorsmith.sparse.assembly import count_then_fill
-from tensorsmith.sparse.coding import no_table
 from tensorsmith.sparse.formats.candidate import Candidate
 from tensorsmith.sparse.formats.coded import CodedStorage, require_padding
 from tensorsmith.sparse.formats.csr import Csr
@@ -106,7 +107,7 @@ class Bsr(CodedStorage):
             return None
         cells = shape[0] // height, shape[1] // width
         grid = Csr.around(cells, matrix.indptr, matrix.indices, matrix.indices)
-        if grid is None or grid.nnz != count or blocks.dtype != value_dtype(blocks.dtype):
+        if grid is None or grid.nnz != count or blocks.dtype not in VALUE_STRIDES:
             return None
         return cls(shape, grid, blocks)
 

@@ -1,19 +1,20 @@
 """What every format provides, and CSR. Each is defined by the other: all convert through CSR."""
 
 from abc import abstractmethod
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, BrokenIndexError, DType
+from tensorsmith.core.lazy_module import LazyModule
 from tensorsmith.kernels.partition import ROW_COST
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.sparse.structure.select import check_order
 from tensorsmith.kernels.sparse.structure.to_dense import spread_compressed
 from tensorsmith.kernels.sparse.structure.validate import check_compressed
 from tensorsmith.kernels.status import BROKEN, OK
-from tensorsmith.sparse import regroup, spmm
 from tensorsmith.sparse.arrays import (
     INT32,
+    INT64,
     Shape,
     are_ready,
     kernel_arrays,
@@ -25,6 +26,13 @@ from tensorsmith.sparse.arrays import (
 )
 from tensorsmith.sparse.formats.part import Part
 from tensorsmith.sparse.scipy_adapter import scipy_array
+
+# Each has many kernels to import, and a program's first call needs at most one of the two.
+if TYPE_CHECKING:
+    from tensorsmith.sparse import regroup, spmm
+else:
+    regroup = LazyModule("tensorsmith.sparse.regroup")
+    spmm = LazyModule("tensorsmith.sparse.spmm")
 
 
 class Storage(Part):
@@ -244,3 +252,9 @@ class Csr(Storage):
         if product(self.indptr, self.indices, self.data, x, y):
             self.refuse()
         return OK
+
+
+def one_index_width(*matrices: Csr) -> tuple[Csr, ...]:
+    if len({matrix.indices.dtype for matrix in matrices}) == 1:
+        return matrices
+    return tuple(matrix.with_index_dtype(INT64) for matrix in matrices)

@@ -20,6 +20,7 @@ from tensorsmith.kernels.sparse.formats.dia_product import dia_spmm, dia_spmv
 from tensorsmith.sparse import spmm
 from tensorsmith.sparse.arrays import (
     INT64,
+    VALUE_STRIDES,
     Shape,
     index_array,
     index_dtype,
@@ -83,7 +84,7 @@ class Dia(CodedStorage):
     def view(cls, matrix: Any) -> Self | None:
         strips = matrix.data
         is_usual = type(strips) is np.ndarray and strips.flags.c_contiguous
-        return cls.wrap(matrix) if is_usual and strips.dtype == value_dtype(strips.dtype) else None
+        return cls.wrap(matrix) if is_usual and strips.dtype in VALUE_STRIDES else None
 
     @classmethod
     def from_csr(cls, csr: Csr, offsets: Array | None = None) -> Self:

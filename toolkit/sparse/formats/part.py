@@ -6,8 +6,7 @@ from typing import ClassVar, Self
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType
-from tensorsmith.sparse.arrays import Shape
-from tensorsmith.sparse.coding import no_table
+from tensorsmith.sparse.arrays import Shape, no_table
 
 
 class Part(ABC):

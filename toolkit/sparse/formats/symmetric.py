@@ -12,7 +12,7 @@ from tensorsmith.kernels.sparse.formats.symmetric_product import symmetric_spmm,
 from tensorsmith.kernels.sparse.formats.symmetry import join_triangles
 from tensorsmith.kernels.sparse.partial_sums import add_parts
 from tensorsmith.sparse import spmm
-from tensorsmith.sparse.arrays import INT64, segments_of
+from tensorsmith.sparse.arrays import INT64, copies_of, segments_of
 from tensorsmith.sparse.assembly import count_then_fill
 from tensorsmith.sparse.formats.candidate import Candidate
 from tensorsmith.sparse.formats.coded import CodedStorage
@@ -91,7 +91,7 @@ class Symmetric(CodedStorage):
         """Run `product(task, *operands, y, copies, reach)`, with copies no larger than those."""
         parts = min(threads.team_size(work), 2 + self.entries // y.size)
         reach = np.empty(2 * parts, INT64)
-        with spmm.copies_of(y, parts) as copies:
+        with copies_of(y, parts) as copies:
             product(threads.job(parts, parts), *operands, y, copies, reach)
             return add_parts(threads.split(copies.size), y, copies, reach) if parts > 1 else 0
 
