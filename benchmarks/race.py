@@ -7,6 +7,7 @@ import contextlib
 import multiprocessing
 import os
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -29,6 +30,21 @@ def print_table(headers: list[str], rows: list[list[str]]) -> None:
     for row in rows:
         table.add_row(*row)
     Console(width=200, markup=False).print(table)
+
+
+@contextlib.contextmanager
+def empty_cache() -> Iterator[dict[str, str]]:
+    """Variables under which a process finds no kernel cached, in any of the cache's places."""
+    from tensorsmith.kernels.runtime import target
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        # A comma changes every entry's name, and nothing else.
+        yield {"NUMBA_CACHE_DIR": folder, "NUMBA_CPU_FEATURES": f"{target.host().features},"}
+        # A compiler that outlives the run would disturb the next.
+        for process in psutil.process_iter(["environ"]):
+            if (process.info["environ"] or {}).get("NUMBA_CACHE_DIR") == folder:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def median_seconds(call: Callable[[], Any], seconds: float = ROUND_SECONDS) -> float:

@@ -118,7 +118,9 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="*", default=[""], help="words in the operations' names")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--each", action="store_true", help="show each matrix's ratio")
+    parser.add_argument("--threads", type=int, help="ours, by default one for each core")
     options = parser.parse_args()
+    ts.set_num_threads(options.threads)
     gains: dict[str, dict[str, float]] = {}
     for matrix_name, matrix in matrices(options.folder, options.only):
         for name, job in jobs(matrix).items():

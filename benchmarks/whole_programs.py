@@ -6,14 +6,12 @@ import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import psutil
-from race import print_table
+from race import empty_cache, print_table
 
 FOLDER = Path(__file__).with_name("programs")
 RUN = "-m", "tensorsmith", "run"
@@ -42,13 +40,15 @@ def run(*arguments: str | Path, **environment: str) -> Outcome:
 
 
 def run_cold(program: Path) -> Outcome:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-        outcome = run(*RUN, program, NUMBA_CACHE_DIR=cache)
-        # The compiler that outlives the run would disturb the next.
-        for process in psutil.process_iter(["environ"]):
-            if (process.info["environ"] or {}).get("NUMBA_CACHE_DIR") == cache:
-                process.kill()
-    return outcome
+    with empty_cache() as variables:
+        return run(*RUN, program, **variables)
+
+
+def calls_served(program: Path) -> str:
+    """In all its processes. This run also fills the cache."""
+    command = [sys.executable, *RUN, "--wait", "--report", program]
+    report = subprocess.run(command, capture_output=True, check=True, text=True).stderr
+    return report.partition("tensorsmith served ")[2].split()[0]
 
 
 def main() -> None:
@@ -57,8 +57,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--cold", action="store_true", help="also with an empty cache")
     parser.add_argument("--blas", action="store_true", help="also with BLAS set alike on both")
+    parser.add_argument("--other", help="also another version, as `releases` takes it")
+    parser.add_argument("--workers", action="store_true", help="the programs with worker processes")
     options = parser.parse_args()
     sides = {"Plain": run, "Warm cache": lambda program: run(*RUN, program)}
+    if options.other:
+        sides["Other version"] = lambda program: run(*RUN, program, PYTHONPATH=options.other)
     if options.cold:
         sides["Empty cache"] = run_cold
     if options.blas:
@@ -66,22 +70,25 @@ def main() -> None:
         sides["BLAS setting alone"] = lambda program: run(program, **RESTING)
 
     rows, gains = [], []
-    for program in sorted(FOLDER.glob("*.py")):
+    for program in sorted(FOLDER.glob("workers/*.py" if options.workers else "*.py")):
         if options.only and not any(word in program.stem for word in options.only):
             continue
-        run(*RUN, "--wait", program)
+        served = calls_served(program)
+        if options.other:
+            run(*RUN, "--wait", program, PYTHONPATH=options.other)
         rounds = [[side(program) for side in sides.values()] for _ in range(options.rounds)]
         for outcomes in rounds:
             for outcome in outcomes[1:]:
                 np.testing.assert_allclose(outcome.numbers, outcomes[0].numbers, rtol=2e-3)
         plain, *others = np.median([[each.seconds for each in row] for row in rounds], axis=0)
         peaks = [f"{each.peak_bytes / 1e6:,.0f}" for each in rounds[0][:2]]
-        rows.append([program.stem, f"{plain:.1f}", *(f"{plain / t:.2f}" for t in others), *peaks])
+        ratios = [f"{plain / seconds:.2f}" for seconds in others]
+        rows.append([program.stem, f"{plain:.1f}", *ratios, *peaks, served])
         if program.stem != "small_matrices":
             gains.append([plain / t for t in others])
     means = (f"{statistics.geometric_mean(column):.2f}" for column in zip(*gains, strict=True))
     rows.append(["Geometric mean, without the small", "", *means])
-    print_table(["Program", "Plain, s", *[*sides][1:], "Plain, MB", "Ours, MB"], rows)
+    print_table(["Program", "Plain, s", *[*sides][1:], "Plain, MB", "Ours, MB", "Served"], rows)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def launched(monkeypatch):
         monkeypatch.setattr(kernel, "first", kernel.resolve)
     # Small operands then also take the way of large and scattered ones.
     shifts = itertools.cycle([0, 0, 1])
-    monkeypatch.setattr(regroup, "_bucket_shift", lambda *_: next(shifts))
+    monkeypatch.setattr(regroup, "_bucket_shift", lambda keys, _: len(keys) and next(shifts))
     ts.set_num_threads(2)
     return sets
 
@@ -67,8 +67,10 @@ def test_a_served_call_launches_only_what_its_record_names(
     monkeypatch.setattr(dispatch, "attempt", watched)
     with ts.accelerate(always=True):
         for call, seed in itertools.product(CALLS, range(25)):
-            outcome(call, Case(seed, dtype, index))
-    assert len(served) > 25 and sorted(undeclared, key=str) == []
+            # A `*_matrix` has 64-bit indices only if it needs them: SciPy narrows these midway.
+            if (case := Case(seed, dtype, index)).kind == "array" or index == "i4":
+                outcome(call, case)
+    assert len(served) > 25 and sorted(map(str, undeclared)) == []
 
 
 def typed(matrix, dtype, index):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import scipy
 
-from tensorsmith.accelerator import ADAPTERS, versions
+from tensorsmith.accelerator import ADAPTERS
+from tensorsmith.accelerator.fingerprints import fingerprint, functions_in, is_scipys, reached_from
 
 LIST = Path(__file__).parents[1] / "toolkit" / "accelerator" / "tested_scipy.txt"
 
@@ -19,14 +20,14 @@ def fingerprints() -> set[str]:
         importlib.import_module(package)
         modules = [m for name, m in list(sys.modules.items()) if name.rpartition(".")[0] == package]
         members = [member for module in modules for member in vars(module).values()]
-        classes = [each for each in members if isinstance(each, type) and versions.is_scipys(each)]
+        classes = [each for each in members if isinstance(each, type) and is_scipys(each)]
         members += [
             each for kind in classes for base in kind.__mro__ for each in vars(base).values()
         ]
-        for member in members:
-            for function in versions.functions_in(member):
-                functions |= versions.reached_from(None, function)
-    return {versions.fingerprint(each.__code__) or "" for each in functions} - {""}
+        members += [each.fset for each in members if isinstance(each, property)]
+        for function in {each for member in members for each in functions_in(member)}:
+            functions |= reached_from(None, function)
+    return {fingerprint(each.__code__) or "" for each in functions} - {""}
 
 
 if __name__ == "__main__":

@@ -44,6 +44,12 @@ def is_possible() -> bool:
     return not hasattr(sys, "frozen") and "python" in name and os.path.isfile(sys.executable)
 
 
+def _holds_a_needed_package(folder: str) -> bool:
+    """A clone or a cache may have such a name too."""
+    starts = (f"{folder}/{name}/__init__.{end}" for name in _PACKAGES for end in ("py", "pyc"))
+    return any(map(os.path.isfile, starts))
+
+
 def _search_path() -> list[str]:
     """The standard library and then the folders of what a compiler needs, not the program's."""
     library = os.path.dirname(os.__file__)
@@ -57,7 +63,7 @@ def _search_path() -> list[str]:
         is_its_archive = name.startswith("python3") and name.endswith(".zip")
         if entry == library or name in ("lib-dynload", "DLLs") or is_its_archive:
             standard.append(entry)
-        elif os.path.isfile(entry) or any(os.path.isdir(f"{entry}/{p}") for p in _PACKAGES):
+        elif os.path.isfile(entry) or _holds_a_needed_package(entry):
             others.append(entry)
     return standard + others
 

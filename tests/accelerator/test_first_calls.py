@@ -21,10 +21,10 @@ SETUP = """
 
 def test_one_call_with_an_empty_cache_waits_for_nothing_and_starts_all_its_kernels(tmp_path):
     script = write_code(tmp_path / "s.py", f"{SETUP}    print(a.tocsc().nnz); os._exit(0)")
-    settings = cold_cache(tmp_path) | {"NUMBA_NUM_THREADS": 2, "PYTHONUNBUFFERED": 1}
+    settings = cold_cache(tmp_path / "cache") | {"NUMBA_NUM_THREADS": 2, "PYTHONUNBUFFERED": 1}
     status, output, errors = python_in(tmp_path, *RUN, "--report", script, **settings)
     assert (status, output) == (0, "200000\n") and "still compiling" in errors
-    wait_until(lambda: not [*tmp_path.glob("tensorsmith/*/.claim*")])
+    wait_until(lambda: not [*tmp_path.glob("cache/tensorsmith/*/.claim*")])
     errors = python_in(tmp_path, *RUN, "--report", script, **settings)[2]
     assert report_rows(errors)["tocsc"][0] == 1
 
@@ -55,9 +55,12 @@ def test_scipys_time_for_a_product_follows_its_few_long_rows(formats):
     assert 2 < products._time_of_sparse_product(left, right) / multiplications < 8
 
 
-@pytest.mark.parametrize("name", ["timeit", "coverage"])
-def test_the_compiler_imports_nothing_from_the_scripts_folder(tmp_path, name):
-    code = f"{SETUP}    open('log', 'a').write(__name__); a @ x"
+@pytest.mark.parametrize(
+    ("name", "before"), [("timeit", "pass"), ("coverage", "pass"), ("coverage", "sys.frozen = 1")]
+)
+def test_the_compiler_imports_nothing_from_the_scripts_folder(tmp_path, name, before):
+    """Numba imports both names. A frozen program compiles for itself."""
+    code = f"{SETUP}    {before}; open('log', 'a').write(__name__); a @ x"
     script = write_code(tmp_path / f"{name}.py", code)
     settings = cold_cache(tmp_path) | {"PYTHONPATH": tmp_path, "NUMBA_NUM_THREADS": 1}
     status, _, errors = python_in(tmp_path, *RUN, "--wait", "--report", script, **settings)
@@ -99,7 +102,7 @@ def test_under_a_ulimit_scipy_takes_the_call_and_the_program_keeps_its_room(tmp_
 @pytest.mark.parametrize(
     ("obstacle", "reason"),
     [
-        ("sys.modules['llvmlite'] = None", "import of llvmlite halted"),
+        ("sys.modules['llvmlite'] = None", "llvmlite"),
         ("os.environ['NUMBA_BOUNDSCHECK'] = '1'", "the parent has other sources or settings"),
     ],
 )

@@ -107,7 +107,7 @@ SPAWNS = """
 
 def test_from_a_folder_of_pythonpath_where_no_pth_file_is_read(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    python = next((tmp_path / "bare").glob("*/python*"))
+    python = tmp_path / "bare" / ("Scripts" if os.name == "nt" else "bin") / "python"
     for package in tensorsmith, tensorsmith.kernels:
         target = tmp_path.joinpath("target", *package.__name__.split("."))
         shutil.copytree(Path(package.__file__).parent, target, dirs_exist_ok=True)

@@ -188,13 +188,14 @@ def test_a_wrong_call_gets_scipys_own_error():
     a = banded()
     calls = lambda: a.tocsc(1, 2), lambda: a.sum(axis=7), lambda: a.astype("f4", casting="x")
 
-    def errors():
-        caught = [pytest.raises((TypeError, ValueError), call) for call in calls]
-        return [repr(each.value) for each in caught]
+    def error_of(call):
+        with pytest.raises((TypeError, ValueError)) as caught:
+            call()
+        return repr(caught.value)
 
-    expected = errors()
+    expected = list(map(error_of, calls))
     with ts.accelerate(always=True):
-        assert errors() == expected
+        assert list(map(error_of, calls)) == expected
 
 
 def test_whether_a_call_gains_depends_on_the_threads():
@@ -229,7 +230,8 @@ def test_an_adapter_is_applied_when_its_package_is_imported_and_can_rebind_a_fun
             from scipy.cluster import vq
             whiten = vq.whiten
             print(whiten([[1.0], [3.0], [5.0]]), whiten([[1.0], [3.0]]).tolist())
-        print(whiten([[1.0], [3.0]] * 2)[:2].tolist(), pickle.loads(pickle.dumps(whiten)) is vq.whiten)
+        loaded = pickle.loads(pickle.dumps(whiten))
+        print(whiten([[1.0], [3.0]] * 2)[:2].tolist(), loaded is vq.whiten)
     """
     expected = "False False\nours [[1.0], [3.0]]\n[[1.0], [3.0]] True"
     assert run_python(code, PYTHONPATH=tmp_path) == expected

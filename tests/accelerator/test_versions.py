@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(not versions.is_tested(), reason="this SciPy is 
 
 @pytest.fixture(autouse=True)
 def later_scipy(monkeypatch):
+    ts.accelerate().stop()  # the adapter reads the real version when it is imported
     monkeypatch.setattr(scipy, "__version__", "9.0.0.dev0")
 
 

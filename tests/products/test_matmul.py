@@ -1,4 +1,5 @@
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from support import (
     RARE_DTYPES,
     SCIPY_CORE,
     assert_same,
+    assert_same_arrays,
     assert_sound,
     build,
     dense_arrays,
@@ -29,6 +31,7 @@ from support import (
     values,
     with_inf_and_nan,
 )
+from tensorsmith.products import spgemm
 from tensorsmith.sparse import spmm
 
 pytestmark = pytest.mark.kernels
@@ -102,6 +105,54 @@ def test_sparse_products(dtype, index, data, shape, team):
     assert stored_positions(product) == reached
     assert product.nnz == len(reached)
     assert product.indices.dtype == product.indptr.dtype == np.int32
+
+
+@given(data=st.data(), shape=st.tuples(sizes, sizes, sizes), team=teams)
+def test_a_products_rows_are_in_scipys_order(data, shape, team):
+    a, b = (data.draw(exact_arrays(each, formats=["csr"])) for each in (shape[:2], shape[1:]))
+    with forced_threads(team):
+        product = ts.matmul(a, b)
+    product.eliminate_zeros()  # as SciPy does with values that cancel
+    assert_same_arrays(product, a @ b)
+
+
+@pytest.mark.parametrize(("dtype", "index"), KINDS[:3])
+@given(data=st.data(), rng=generators, team=teams, is_first=st.booleans())
+def test_a_diagonal_operand_is_a_scaling(dtype, index, data, rng, team, is_first):
+    shapes, is_tidy = st.tuples(*[st.integers(1, 40)] * 2), data.draw(st.booleans())
+    matrix = data.draw(exact_arrays(shapes, dtype, index, ["csr"], canonical=is_tidy))
+    size = matrix.shape[0 if is_first else 1]
+    places = np.arange(size)
+    diagonal = build("csr", (size, size), places, places, values(rng, size, dtype), index)
+    a, b = (diagonal, matrix) if is_first else (matrix, diagonal)
+    general = mock.patch.object(spgemm, "multiply_sound", wraps=spgemm.multiply_sound)
+    with forced_threads(team), unchanged(a, b), general as multiply_in_general:
+        product = ts.matmul(a, b)
+    assert_sound(product, "csr")
+    assert stored_positions(product) == stored_positions(matrix)
+    assert_same(dense_of(product), dense_of(a) @ dense_of(b))
+    assert not (is_tidy and multiply_in_general.called)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "blocks"), [("float64", (3, 3, 3)), ("float64", (2, 4, 1)), ("complex128", (1, 2, 3))]
+)
+@given(data=st.data(), grid=st.tuples(*[st.integers(1, 9)] * 3), team=teams)
+def test_two_bsr_operands_are_multiplied_by_blocks(dtype, blocks, data, grid, team):
+    def operand(axes):
+        pattern = data.draw(exact_arrays(grid[axes], formats=["csr"]))
+        cells = values(data.draw(generators), (pattern.nnz, *blocks[axes]), dtype)
+        shape = tuple(np.multiply(grid[axes], blocks[axes]).tolist())
+        return sp.bsr_array((cells, pattern.indices, pattern.indptr), shape, blocksize=blocks[axes])
+
+    a, b = operand(slice(2)), operand(slice(1, 3))
+    by_blocks = mock.patch.object(spgemm, "fill_bsr_spgemm", wraps=spgemm.fill_bsr_spgemm)
+    with forced_threads(team), by_blocks as fill:
+        product = ts.matmul(a, b)
+    assert_sound(product, "csr")
+    assert_same(dense_of(product), a.toarray() @ b.toarray())
+    assert stored_positions(product) == stored_positions((a @ b).tocoo())
+    assert fill.called or not product.nnz
 
 
 @given(data=st.data(), shape=st.tuples(sizes, sizes, sizes), team=teams)

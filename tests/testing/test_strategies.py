@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes
 from hypothesis.vendor.pretty import pretty
 
 import tensorsmith as ts
-from support import entries, run_python
+from support import cold_cache, entries, run_python
 from tensorsmith import schemas, testing
 from tensorsmith.testing import (
     assert_matmul_close,
@@ -260,4 +260,4 @@ def test_each_passes_the_default_health_checks_on_a_cold_cache(tmp_path):
             defaults(given(strategy)(lambda example: None))()
         print(len(strategies))
     """
-    assert run_python(code, NUMBA_CACHE_DIR=tmp_path) == str(len(testing.__all__) - 1)
+    assert run_python(code, **cold_cache(tmp_path)) == str(len(testing.__all__) - 1)

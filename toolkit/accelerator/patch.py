@@ -10,6 +10,7 @@ from types import MethodType
 from typing import Any
 
 from tensorsmith.accelerator import dispatch, tally, versions
+from tensorsmith.accelerator.fingerprints import is_scipys
 from tensorsmith.accelerator.operation import NEVER, Operation
 
 _ABSENT = object()
@@ -52,7 +53,7 @@ class Patch:
             self.original: Callable[..., Any] = getattr(self.owner, self.name)
         except (AttributeError, KeyError):
             raise LookupError(path) from None
-        if not versions.is_scipys(self.original):
+        if not is_scipys(self.original):
             raise LookupError(path)
         self._own = vars(self.owner).get(self.name, _ABSENT)
         self._mode: str | None = None

@@ -1,7 +1,7 @@
 """Keeping our late imports off the program's own files, such as a `resource.py` beside it.
 
-Ours would run that file, or else load the standard library's module and so hide it. Either would
-change the program, so the import fails and SciPy takes the call.
+Ours would run that file, or else load the library's module and so hide it. Either would change the
+program, so the import fails. Unless it was an optional one, SciPy then takes the call.
 """
 
 import os
@@ -27,7 +27,7 @@ class Guard:
 
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> None:
-        if not is_uninterrupted() or name not in sys.stdlib_module_names:
+        if not is_uninterrupted() or path is not None:
             return
         if name in sys.builtin_module_names or sys.flags.safe_path or not sys.path:
             return
@@ -36,8 +36,12 @@ class Guard:
             return
         spec = PathFinder.find_spec(name, sys.path[:1])
         # A plain folder of that name comes after every module.
-        if spec is not None and spec.origin is not None and _is_for_the_accelerator():
-            raise ImportError(f"the program's own {name} hides the standard library's", name=name)
+        if spec is None or spec.origin is None:
+            return
+        # Any other package may be one that we need, installed beside the program.
+        is_its_own = name in sys.stdlib_module_names or spec.submodule_search_locations is None
+        if is_its_own and _is_for_the_accelerator():
+            raise ImportError(f"the program's own {name} hides a library's", name=name)
 
 
 def guard() -> None:

@@ -7,17 +7,14 @@ its first large call runs both ways and must come out alike.
 
 import copy
 import functools
-import hashlib
-import inspect
 import os
-import re
 import sys
-from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from tensorsmith.accelerator.fingerprints import fingerprint, is_scipys, reached_from
 from tensorsmith.kernels.runtime.interrupts import import_late
 
 CHANGED = "it may have changed in this SciPy"
@@ -25,9 +22,6 @@ COMPARED = "compared with ours, since this SciPy is untested"
 # The tested releases on its first line, and then the fingerprints of their functions.
 # `tools/fingerprint_scipy.py` writes it.
 TESTED = os.path.join(os.path.dirname(__file__), "tested_scipy.txt")
-
-_OTHER_PACKAGES = sys.stdlib_module_names | {"numpy", "tensorsmith"}
-_DOCSTRING_OR_COMMENT = re.compile(r'^[ \t]*(?:r?""".*?"""|#[^\n]*)', re.DOTALL | re.MULTILINE)
 
 
 @functools.cache
@@ -38,73 +32,6 @@ def _tested() -> tuple[list[str], str]:
 
 def is_tested() -> bool:
     return sys.modules["scipy"].__version__ in _tested()[0]
-
-
-def _package_of(function: Any) -> str:
-    """Where it was defined. Unlike `__module__`, a wrapper does not copy that."""
-    module = getattr(function, "__globals__", {}).get("__name__")
-    return str(module or getattr(function, "__module__", "")).partition(".")[0]
-
-
-def is_scipys(function: Any) -> bool:
-    return _package_of(function) == "scipy"
-
-
-@functools.cache
-def fingerprint(code: CodeType) -> str | None:
-    """Of a function's name and source, without docstrings and comments. None without a source."""
-    try:
-        source = _DOCSTRING_OR_COMMENT.sub("", inspect.getsource(code))
-    except OSError:
-        return None
-    lines = [line.rstrip() for line in source.splitlines() if line.strip()]
-    return hashlib.sha256("\n".join([code.co_qualname, *lines]).encode()).hexdigest()[:10]
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
-
-def functions_in(member: Any) -> Iterator[FunctionType]:
-    """The Python functions that a member of a class or a module is made of."""
-    if isinstance(member, FunctionType):
-        if _package_of(member) not in _OTHER_PACKAGES:
-            yield member
-    elif isinstance(member, property):
-        yield from functions_in(member.fget)
-        yield from functions_in(member.fset)
-    elif isinstance(member, staticmethod | classmethod):
-        yield from functions_in(member.__func__)
-    if callable(member) and "__wrapped__" in getattr(member, "__dict__", ()):
-        yield from functions_in(member.__dict__["__wrapped__"])
-
-
-def reached_from(owner: Any, function: Any) -> set[FunctionType]:
-    """All that a function of a class or a module may call, as far as the names in it tell."""
-    classes = set(owner.__mro__) if isinstance(owner, type) else set()
-    functions, attributes = set(functions_in(function)), {function.__name__}
-    unread = list(functions)
-    while unread:
-        members = []
-        for each in unread:
-            # A function may import what it needs by itself, from a sibling of its module.
-            package = sys.modules.get(each.__globals__["__name__"].rpartition(".")[0])
-            for name in _names_in(each.__code__):
-                attributes.add("__init__" if name == "__class__" else name)
-                members.append(each.__globals__.get(name))
-                if package is not None and isinstance(vars(package).get(name), type):
-                    members.append(vars(package)[name])
-        for member in members:
-            if isinstance(member, type) and is_scipys(member):
-                classes.update(member.__mro__)
-                attributes.add("__init__")
-        members += [vars(kind).get(name) for kind in classes for name in attributes]
-        unread = list({found for member in members for found in functions_in(member)} - functions)
-        functions.update(unread)
-    return functions
 
 
 def is_unchanged(owner: Any, function: Any) -> bool:

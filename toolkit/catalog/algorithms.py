@@ -12,6 +12,7 @@ from tensorsmith.kernels import operators as op
 from tensorsmith.kernels.mover_table import VECTOR
 from tensorsmith.kernels.runtime.target import accumulator_bytes
 from tensorsmith.products.masked import VECTOR_BYTES
+from tensorsmith.sparse.formats.bsr import product_constants
 from tensorsmith.sparse.reduce import wide_dtype
 from tensorsmith.sparse.spmm import lanes_for
 from tensorsmith.sparse.values import result_dtype
@@ -122,7 +123,7 @@ ALGORITHMS: dict[str, list[Entry]] = {
         _kernel(
             "sparse.formats.bsr_product:bsr_spmm",
             tile_rows=(2,),
-            lanes=lambda known: (_lanes_for_32_columns(known),),
+            lanes=lambda known: (product_constants((2, 2), 32, _itemsize(known))["lanes"],),
         ),
         _TO_C_ORDER,
     ],

@@ -49,13 +49,14 @@ def _check_kernels(rows: int, indptr: Array, indices: Array) -> Iterator["Form"]
     return catalog.forms("check order", index=indices.dtype)
 
 
-def _reads_pattern(result: bool, rows: int, indptr: Array, indices: Array) -> Cost:
+def _reads_pattern(result: int, rows: int, indptr: Array, indices: Array) -> Cost:
     return Cost([indptr, indices], result)
 
 
-def _rises(rows: int, indptr: Array, indices: Array, strictly: bool) -> bool:
+def _rises(rows: int, indptr: Array, indices: Array, strictly: bool) -> int:
+    """0 or 1, as SciPy's routines answer."""
     try:
-        return viewed(csr.Csr.around((rows, 0), indptr, indices, indices)).rows_rise(strictly)
+        return int(viewed(csr.Csr.around((rows, 0), indptr, indices, indices)).rows_rise(strictly))
     except BrokenIndexError:  # SciPy only answers no
         raise Declined(UNUSUAL) from None
 
@@ -67,7 +68,7 @@ def _rises(rows: int, indptr: Array, indices: Array, strictly: bool) -> bool:
     _check_kernels,
     _reads_pattern,
 )
-def is_canonical(rows: int, indptr: Array, indices: Array) -> bool:
+def is_canonical(rows: int, indptr: Array, indices: Array) -> int:
     return _rises(rows, indptr, indices, strictly=True)
 
 
@@ -78,7 +79,7 @@ def is_canonical(rows: int, indptr: Array, indices: Array) -> bool:
     _check_kernels,
     _reads_pattern,
 )
-def is_sorted(rows: int, indptr: Array, indices: Array) -> bool:
+def is_sorted(rows: int, indptr: Array, indices: Array) -> int:
     return _rises(rows, indptr, indices, strictly=False)
 
 
