@@ -17,7 +17,11 @@ arrays = np.ones(words.size), words.ravel(), np.arange(documents + 1) * length
 counts = sp.csr_matrix(arrays, shape=(documents, vocabulary))
 counts.sum_duplicates()
 
-steps = [("weigh", TfidfTransformer()), ("reduce", "passthrough"), ("fit", LogisticRegression())]
+steps = [
+    ("weigh", TfidfTransformer()),
+    ("reduce", "passthrough"),
+    ("fit", LogisticRegression(max_iter=300)),
+]
 grid = {"reduce": ["passthrough", TruncatedSVD(30, random_state=0)], "fit__C": [0.3, 1, 3, 10]}
 search = GridSearchCV(Pipeline(steps), grid, cv=3, n_jobs=-1).fit(counts, labels)
 print(search.best_score_)

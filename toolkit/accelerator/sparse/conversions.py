@@ -9,7 +9,7 @@ from scipy.sparse import sparray
 from scipy.sparse._coo import _coo_base
 from scipy.sparse._csr import _csr_base
 
-from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import (
     blocks_of,
     compressed,
@@ -101,7 +101,7 @@ def _toarray_kernels(matrix: Any, *_: Any, **__: Any) -> Iterator["Form"]:
 @serves(
     "toarray",
     methods("toarray", *WITH_COO),
-    Gain(_entries_or_cells, PLAIN, PLAIN, 3),
+    Gain(_entries_or_cells, PLAIN, NEVER, 3),
     _toarray_kernels,
     moves,
 )

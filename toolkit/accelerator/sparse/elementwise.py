@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.sparse import issparse
 
-from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import (
     finite,
     like,
@@ -80,7 +80,7 @@ def _elementwise_kernels(matrix: Any, other: Any, op: str) -> Iterator["Form"]:
 @serves(
     "elementwise",
     methods("_binopt", *COMPRESSED),
-    Gain(_entries_of_both, 2 * QUICK, 2 * QUICK, 4),
+    Gain(_entries_of_both, 2 * QUICK, NEVER, 4),
     _elementwise_kernels,
     _cost_of_two,
 )
@@ -108,7 +108,7 @@ def _compare_kernels(matrix: Any, other: Any, op: Any) -> Iterator["Form"]:
 @serves(
     "elementwise with a scalar",
     methods("_scalar_binopt", *COMPRESSED),
-    Gain(entries, PLAIN, PLAIN, 4),
+    Gain(entries, PLAIN, NEVER, 4),
     _compare_kernels,
     computes,
 )

@@ -82,7 +82,7 @@ def _dense_kernels(matrix: Any, other: Any) -> Iterator["Form"]:
 @serves(
     "sparse @ vector",
     methods("_matmul_vector", *_FORMATS),
-    Gain(_entries, PLAIN, PLAIN, 1),
+    Gain(_entries, PLAIN, 2 * PLAIN, 1),
     _dense_kernels,
     _cost,
 )

@@ -19,6 +19,7 @@ from tensorsmith.accelerator.sparse.operands import (
 from tensorsmith.accelerator.sparse.records import (
     COMPRESSED,
     PLAIN,
+    QUICK,
     SLOW,
     WITH_COO,
     computes,
@@ -174,7 +175,7 @@ def _count_nonzero_kernels(matrix: Any, axis: Any = None) -> Iterator["Form"]:
 @serves(
     "count_nonzero",
     methods("count_nonzero", *COMPRESSED),
-    Gain(entries, PLAIN, PLAIN, 3),
+    Gain(entries, QUICK, QUICK, 3),
     _count_nonzero_kernels,
     moves,
 )

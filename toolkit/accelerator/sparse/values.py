@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import (
     UNUSUAL,
     finite,
@@ -71,7 +71,7 @@ def _entries_if_copied(matrix: Any, data: Any, copy: bool = True) -> int | None:
 @serves(
     "copy",
     methods("_with_data", *WITH_COO),
-    Gain(_entries_if_copied, 2 * QUICK, 2 * QUICK, 0.5),
+    Gain(_entries_if_copied, 2 * QUICK, NEVER, 0.5),
     runs("copy"),
     moves,
 )
@@ -86,7 +86,7 @@ def with_data(matrix: Any, data: Array, copy: bool = True) -> Any:
     return like(matrix, csr.Csr(stored.shape, first, second, data))
 
 
-@serves("copy", methods("copy", *WITH_COO), Gain(entries, QUICK, QUICK, 1.5), runs("copy"), moves)
+@serves("copy", methods("copy", *WITH_COO), Gain(entries, QUICK, NEVER, 1.5), runs("copy"), moves)
 def copy(matrix: Any) -> Any:
     return with_data(matrix, values.copied(rows_or_coordinates(matrix).data))
 
@@ -102,7 +102,7 @@ def _astype_kernels(matrix: Any, dtype: Any, *_: Any, **__: Any) -> Iterator["Fo
 @serves(
     "astype",
     methods("astype", *WITH_COO),
-    Gain(_entries_if_cast, QUICK, QUICK, 2),
+    Gain(_entries_if_cast, QUICK, NEVER, 2),
     _astype_kernels,
     moves,
 )
@@ -121,7 +121,7 @@ def astype(matrix: Any, dtype: Any, casting: Any = "unsafe", copy: bool = True) 
 
 
 def _serves_by_map(
-    name: str, method: str, least_alone: float = QUICK
+    name: str, method: str, least_alone: float = NEVER
 ) -> Callable[[Callable[..., _Map]], None]:
     """Serve a method by the `_Map` that a function makes of its arguments."""
 
@@ -170,7 +170,7 @@ def sqrt(matrix: Any) -> _Map:
     return _Map(operators.SQRT, np.sqrt(matrix.data[:0]).dtype, summed=True)
 
 
-@_serves_by_map("log1p", "log1p")
+@_serves_by_map("log1p", "log1p", least_alone=QUICK)
 def log1p(matrix: Any) -> _Map:
     if matrix.dtype != np.float32:  # SciPy's tests hold float64 to NumPy's last bit
         raise Declined(f"dtype {matrix.dtype}")
