@@ -7,6 +7,7 @@ change, and no stored file may. `python -P tests/test_compatibility.py` prints t
 import argparse
 import dataclasses
 import hashlib
+import importlib
 import inspect
 import io
 import json
@@ -92,7 +93,8 @@ def surface():
             yield f"schemas.{name}: {' '.join(fields)}".rstrip()
         else:
             yield f"schemas.{name}: {kind.__base__.__name__}"
-    for name, module in cli._COMMANDS.items():
+    for name in cli._COMMANDS:
+        module = importlib.import_module(f"tensorsmith.cli.{name}")
         module.add_arguments(parser := argparse.ArgumentParser(name, add_help=False))
         yield " ".join(["tensorsmith", *parser.format_usage().split()[1:]])
 

@@ -1,23 +1,17 @@
 """The `tensorsmith` command. Each subcommand is a module with `add_arguments`."""
 
 import argparse
+import importlib
 import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from tensorsmith.cli import cache, layout, profile, report, run, warmup
+from tensorsmith.cli import run
 from tensorsmith.cli.errors import REFUSALS, complain
 from tensorsmith.cli.program import own_python_options
 
-_COMMANDS = {
-    "profile": profile,
-    "layout": layout,
-    "report": report,
-    "warmup": warmup,
-    "run": run,
-    "cache": cache,
-}
+_COMMANDS = "profile", "layout", "report", "warmup", "run", "cache"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,20 +38,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     version = sys.modules["tensorsmith"].__version__
     parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in _COMMANDS.items():
+    is_command = arguments is None
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    # A program should not wait for the other commands' imports.
+    names = ["run"] if arguments[:1] == ["run"] else _COMMANDS
+    modules = {name: importlib.import_module(f"{__name__}.{name}") for name in names}
+    for name, module in modules.items():
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
         module.add_arguments(command)
-    is_command = arguments is None
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
     if arguments[:1] == ["run"]:
         return _run_program(parser, arguments, is_command)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(_COMMANDS[options.command].run(options))
+        return int(modules[options.command].run(options))
     except REFUSALS as error:
         complain(error)
         return 1

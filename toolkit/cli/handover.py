@@ -1,8 +1,4 @@
-"""Running another program in this process's place, with its signals and its exit status.
-
-Where nothing is left to do afterwards, the system can replace this process. Otherwise, and always
-on Windows, this process waits for the program and stands in for it.
-"""
+"""Waiting for a program and standing in for it, with its signals and its exit status."""
 
 import contextlib
 import ctypes
@@ -12,10 +8,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from typing import NoReturn
 
 from tensorsmith.cli.errors import complain
-from tensorsmith.cli.program import Program
+from tensorsmith.cli.program import Program, replace_with
 
 if sys.platform == "win32":
     # Of a job: its processes end with the last handle to it, but their own children need not.
@@ -65,12 +60,6 @@ while asked := os.read(0, 1):
         _signal.sigwait(asked)
     os.write(1, bytes([has_come]))
 """
-
-    def replace_with(program: Program, environment: Mapping[str, str]) -> NoReturn:
-        # Python ignores these two, which another program would inherit.
-        for number in signal.SIGPIPE, signal.SIGXFSZ:
-            signal.signal(number, signal.SIG_DFL)
-        os.execve(program.path, program.arguments, environment)
 
     def _start(program: Program, environment: Mapping[str, str], mask: set[int]) -> int:
         if child := os.fork():

@@ -4,10 +4,11 @@ import errno
 import os
 import re
 import shutil
+import signal
 import site
 import sys
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, NoReturn
 
 from tensorsmith.accelerator import site_hook
 from tensorsmith.accelerator.startup import VARIABLE
@@ -90,3 +91,11 @@ def environment_for(mode: str) -> dict[str, str]:
         hook, others = os.path.dirname(site_hook.__file__), environment.get("PYTHONPATH")
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [hook, others]))
     return environment
+
+
+def replace_with(program: Program, environment: Mapping[str, str]) -> NoReturn:
+    """Not on Windows, where the new process would run on while its shell takes it as ended."""
+    # Python ignores these two, which another program would inherit.
+    for name in "SIGPIPE", "SIGXFSZ":
+        signal.signal(signal.Signals[name], signal.SIG_DFL)
+    os.execve(program.path, program.arguments, environment)
