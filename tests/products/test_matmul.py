@@ -116,6 +116,18 @@ def test_a_products_rows_are_in_scipys_order(data, shape, team):
     assert_same_arrays(product, a @ b)
 
 
+@given(generators, st.sampled_from([1, 3, 40, 100]), st.sampled_from([0.02, 0.2, 0.7]), teams)
+def test_so_are_rows_that_fill_up_long_before_their_last_product(rng, width, density, team):
+    a, b = (
+        sp.csr_array(values(rng, shape, float) * (rng.random(shape) < share))
+        for shape, share in [((7, 300), 0.6), ((300, width), density)]
+    )
+    with forced_threads(team):
+        product = ts.matmul(a, b)
+    product.eliminate_zeros()
+    assert_same_arrays(product, a @ b)
+
+
 @pytest.mark.parametrize(("dtype", "index"), KINDS[:3])
 @given(data=st.data(), rng=generators, team=teams, is_first=st.booleans())
 def test_a_diagonal_operand_is_a_scaling(dtype, index, data, rng, team, is_first):

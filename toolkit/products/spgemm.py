@@ -1,5 +1,6 @@
 """The plan for a product of two sparse matrices."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from tensorsmith.products import operands
 else:
     operands = LazyModule("tensorsmith.products.operands")
+
+# From so many products for each cell of the result, a row is worth adding up in a dense one.
+_CROWDED = 4
 
 
 def spgemm(a: Storage, b: Storage, index: DType = INT32, drop_zeros: bool = False) -> Csr:
@@ -74,13 +78,16 @@ def _check_right(a: Csr, b: Csr) -> None:
 def multiply_sound(a: Csr, b: Csr, index: DType) -> Csr:
     """For operands that have been checked. Each value of their `data` may be a block."""
     shape = height, width = a.shape[0], b.shape[1]
-    work, dtype, fill_kernel = 2 * _estimated_products(a, b), a.data.dtype, fill_spgemm
-    sizes: tuple[int, ...] = ()
-    if a.data.ndim == 3:
-        fill_kernel, sizes = fill_bsr_spgemm, (*a.data.shape[1:], b.data.shape[2])
-        work, dtype = work * sizes[0] * sizes[1] // 2, np.dtype((dtype, sizes[::2]))
-    work += 2 * a.work
+    products, dtype, has_blocks = _estimated_products(a, b), a.data.dtype, a.data.ndim == 3
+    work = products * (math.prod(a.data.shape[1:]) if has_blocks else 2) + 2 * a.work
     team = max(1, min(threads.team_size(work), height))
+    if has_blocks:
+        fill_kernel, own_arguments = fill_bsr_spgemm, (*a.data.shape[1:], b.data.shape[2])
+        dtype = np.dtype((dtype, own_arguments[::2]))
+    elif products > _CROWDED * height * width:
+        fill_kernel, own_arguments = fill_spgemm, (new_workspace(team, width, dtype),)
+    else:
+        fill_kernel, own_arguments = fill_spgemm, (np.empty(0, dtype),)
     # Rows differ in cost more than their entries show, so the chunks are many.
     task = threads.job(team, threads.chunk_count(team, work, per_thread=64))
 
@@ -97,7 +104,7 @@ def multiply_sound(a: Csr, b: Csr, index: DType) -> Csr:
         count_spgemm(task, *patterns, width, workspace(indptr), totals, indptr)
 
     def fill(totals: Array, indptr: Array, *entries: Array) -> None:
-        arrays = *a.arrays(), *b.arrays()
-        fill_kernel(task, *arrays, width, workspace(indptr), totals, indptr, *entries, *sizes)
+        given = *a.arrays(), *b.arrays(), width
+        fill_kernel(task, *given, workspace(indptr), totals, indptr, *entries, *own_arguments)
 
     return Csr(shape, *count_then_fill(shape, dtype, task, count, fill, index))

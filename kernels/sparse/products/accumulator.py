@@ -26,6 +26,8 @@ WORKSPACE_GAP = 256
 # How many entries of A ahead a row of B is fetched.
 AHEAD = 6
 _BATCH = 8
+# A branch that is taken once in so many times costs less than doing without it.
+_RARE = 32
 
 
 @helper
@@ -78,12 +80,13 @@ def claim_positions(
     """Add products until every column has its position, and return how many rows of B that took.
 
     Positions count from 1, and a row fills from its end, which gives SciPy's order. Whether a
-    column is new cannot be predicted, so no branch depends on it.
+    column is new cannot be predicted, so no branch depends on it until new ones are rare.
     """
     b_indptr, b_indices, b_data = b
     clear(window(data, start, count))
     free, at = start + count, 0
-    while free > start:
+    last_few = count if inner.size > _RARE * count else count // _RARE
+    while free > start + last_few:
         factor = factors[at]
         for entry in range(b_indptr[inner[at]], b_indptr[inner[at] + 1]):
             column, value = b_indices[entry], b_data[entry]
@@ -94,6 +97,20 @@ def claim_positions(
             positions[column] = position
             indices[position - 1] = column
             data[position - 1] = multiply_add(data[position - 1], factor, value)
+        at += 1
+    while free > start:
+        if at + AHEAD < inner.size:
+            prefetch(b_indices, b_indptr[inner[at + AHEAD]])
+            prefetch(b_data, b_indptr[inner[at + AHEAD]])
+        factor = factors[at]
+        for entry in range(b_indptr[inner[at]], b_indptr[inner[at] + 1]):
+            column = b_indices[entry]
+            position = positions[column]
+            if not within(position - (start + 1), count):
+                position = positions[column] = free
+                indices[position - 1] = column
+                free -= 1
+            data[position - 1] = multiply_add(data[position - 1], factor, b_data[entry])
         at += 1
     return at
 

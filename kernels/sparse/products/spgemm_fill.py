@@ -19,6 +19,7 @@ from tensorsmith.kernels.simd import (
 from tensorsmith.kernels.sparse.products.accumulator import (
     WORKSPACE_GAP,
     add_at_positions,
+    add_by_column,
     claim_positions,
     row_of,
 )
@@ -41,8 +42,12 @@ def fill_spgemm(
     indptr: NewIndicesOut,
     indices: NewIndicesOut,
     data: ValuesOut,
+    dense_rows: ValuesOut,
 ) -> int:
-    """Write A @ B in the chunks that counted it, turning the counts in `indptr` into offsets."""
+    """Write A @ B in the chunks that counted it, turning the counts in `indptr` into offsets.
+
+    `dense_rows` is a second workspace, of values. It may be empty.
+    """
     chunk, chunks, slot = my_share(task)
     first, last = rows_of_chunk(a_indptr, chunk, chunks)
     positions = window(workspace, slot * (width + WORKSPACE_GAP), width)
@@ -67,12 +72,27 @@ def fill_spgemm(
             _copy_products(inner, factors, b, columns, sums)
             continue
         else:
-            shift, done = (
-                0,
-                claim_positions(inner, factors, b, positions, indices, data, start, count),
-            )
+            shift = 0
+            done = claim_positions(inner, factors, b, positions, indices, data, start, count)
+            if dense_rows.size and inner.size > 2 * done:
+                dense = window(dense_rows, slot * (width + WORKSPACE_GAP), width)
+                _add_rest_by_column(inner, factors, done, b, columns, sums, dense)
+                continue
         add_at_positions(inner, factors, done, b, positions, data, shift)
     return OK
+
+
+@helper
+def _add_rest_by_column(
+    inner: Any, factors: Any, done: int, b: Any, columns: Any, sums: Any, dense: Any
+) -> None:
+    """Where most products are still to come, moving the sums twice beats finding each position."""
+    for at in range(columns.size):
+        dense[columns[at]] = sums[at]
+    rest = inner.size - done
+    add_by_column(window(inner, done, rest), window(factors, done, rest), b, dense)
+    for at in range(columns.size):
+        sums[at] = dense[columns[at]]
 
 
 @helper
