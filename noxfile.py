@@ -17,7 +17,7 @@ PORTABLE_TESTS = (
     "tests/test_platform.py",
     "tests/kernels/test_launcher.py",
     "tests/kernels/test_adapters.py",
-    *(f"tests/kernels/test_{name}.py" for name in ("cache", "processes", "threads")),
+    *(f"tests/kernels/test_{name}.py" for name in ("cache", "children", "processes", "threads")),
 )
 
 nox.options.default_venv_backend = "venv"

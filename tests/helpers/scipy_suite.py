@@ -1,6 +1,6 @@
 """A pytest plugin for SciPy's own tests: `pytest -p scipy_suite --pyargs scipy.sparse.tests`.
 
-Run it with `tensorsmith run --always pytest`. It reports the calls that were served, and fails
+Run it with `tensorsmith run --always -m pytest`. It reports the calls that were served, and fails
 if there were none.
 """
 
