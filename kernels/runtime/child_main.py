@@ -10,7 +10,7 @@ import pickle
 import sys
 import threading
 import time
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from tensorsmith.kernels.runtime import claims
 
@@ -45,7 +45,8 @@ def from_line(line: bytes) -> Any:
 
 
 class _Server:
-    def __init__(self) -> None:
+    def __init__(self, input: BinaryIO) -> None:
+        self._input = input
         self._changed = threading.Condition()
         self._requests: dict[str, Request] = {}
         self._replies: list[Reply] = []
@@ -53,7 +54,7 @@ class _Server:
 
     def listen(self) -> None:
         with contextlib.suppress(OSError, ValueError, pickle.UnpicklingError):
-            for line in sys.stdin.buffer:
+            for line in self._input:
                 request = from_line(line)
                 with self._changed:
                     self._requests[request.name] = request
@@ -107,10 +108,18 @@ def _lower_priority() -> None:
                 group.write("10")
 
 
+def _take_input() -> BinaryIO:
+    """On Windows, loading a library hangs while another thread waits on standard input."""
+    own = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return own
+
+
 def serve(in_background: bool) -> None:
     if in_background:
         _lower_priority()
-    server = _Server()
+    server = _Server(_take_input())
     for duty in server.listen, server.answer, server.renew_claims:
         threading.Thread(target=duty, daemon=True).start()
     server.work()

@@ -4,6 +4,7 @@ import os
 import pickle
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ if sys.platform == "win32":
 Result = TypeVar("Result")
 
 _MOST_CHILDREN = 8
+_POLL_SECONDS = 0.005
 # The file descriptors that the program must have left beside ours.
 _SPARE_FILES = 32
 
@@ -53,8 +55,11 @@ def _read(descriptor: int, wait: bool) -> bytes | None:
     try:
         if sys.platform != "win32":
             os.set_blocking(descriptor, wait)
-        elif not wait and not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0]:
-            return None
+        else:  # where Ctrl-C does not end a read
+            while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0]:
+                if not wait:
+                    return None
+                time.sleep(_POLL_SECONDS)
         return os.read(descriptor, 1 << 16)
     except BlockingIOError:
         return None

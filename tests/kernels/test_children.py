@@ -26,6 +26,12 @@ def test_a_child_ignores_what_its_parent_ignores(tmp_path):
         assert (tmp_path / "sitecustomize.py.ran").exists() == expected
 
 
+def test_a_child_does_not_wait_on_its_standard_input():
+    """On Windows its import of NumPy would then hang."""
+    code = f"{SETUP}    import functools; print(children.call(functools.partial(os.read, 0, 1)))"
+    assert run_python(code) == "b''"
+
+
 def test_it_leaves_no_zombie_with_a_process_that_adopts_orphans():
     code = f"""{SETUP}
     import ctypes
