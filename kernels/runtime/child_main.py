@@ -99,13 +99,13 @@ class _Server:
                 self._changed.notify_all()
 
 
-def _lower_priority() -> None:
+def _lower_priority(niceness: int) -> None:
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
-            os.nice(10)
+            os.nice(niceness)
             # Linux may share the cores between sessions first, and this child has its own.
             with open("/proc/self/autogroup", "w") as group:
-                group.write("10")
+                group.write(str(niceness))
 
 
 def _take_input() -> BinaryIO:
@@ -116,9 +116,9 @@ def _take_input() -> BinaryIO:
     return own
 
 
-def serve(in_background: bool) -> None:
-    if in_background:
-        _lower_priority()
+def serve(niceness: int) -> None:
+    if niceness:
+        _lower_priority(niceness)
     server = _Server(_take_input())
     for duty in server.listen, server.answer, server.renew_claims:
         threading.Thread(target=duty, daemon=True).start()

@@ -10,16 +10,16 @@ import subprocess
 import sys
 import threading
 
-from tensorsmith.kernels.runtime import cache
+from tensorsmith.kernels.runtime import cache, thread_count
 
 # The fork makes it no child of ours for `os.wait`, which is the program's to call.
 _PROGRAM = """
 import os, sys
-_, detaches, in_background, *sys.path[:] = sys.argv
+_, detaches, niceness, *sys.path[:] = sys.argv
 if detaches == "True" and os.fork():
     os._exit(0)
 from tensorsmith.kernels.runtime.child_main import serve
-serve(in_background == "True")
+serve(int(niceness))
 """
 _SETTINGS = {
     "OMP_NUM_THREADS": "1",
@@ -88,11 +88,16 @@ def _adopts_orphans() -> bool:
     return os.getpid() == 1 or bool(is_subreaper)
 
 
+def _niceness() -> int:
+    """A process with one thread has little to gain, and is often one of a pool on all the cores."""
+    return 19 if thread_count.current() == 1 else 10
+
+
 def start(requests: int, replies: int, in_background: bool) -> None:
     """The descriptors are the child's standard input and output."""
     detaches = hasattr(os, "fork") and not _adopts_orphans()
     flags = [flag for name, flag in _FLAGS.items() if getattr(sys.flags, name)]
-    arguments = str(detaches), str(in_background), *_search_path()
+    arguments = str(detaches), str(_niceness() if in_background else 0), *_search_path()
     process = subprocess.Popen(
         [sys.executable, *flags, "-P", "-c", _PROGRAM, *arguments],
         stdin=requests,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 
 import pytest
 
@@ -73,7 +74,7 @@ def test_so_are_those_of_pytest_xdist(tmp_path):
     assert status == 0 and report_rows(errors)["sparse @ vector"][0] == 2
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="needs Linux")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 @pytest.mark.parametrize(("variable", "expected"), [("", "0"), ("2", "1")])
 def test_a_worker_of_a_pool_starts_threads_only_if_told_to(tmp_path, variable, expected):
     code = f"""{WORK}

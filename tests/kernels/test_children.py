@@ -32,6 +32,19 @@ def test_a_child_does_not_wait_on_its_standard_input():
     assert run_python(code) == "b''"
 
 
+@pytest.mark.parametrize(("threads", "niceness"), [(1, 19), (2, 10)])
+def test_the_backgrounds_child_gives_way_and_most_of_all_to_a_pool(threads, niceness):
+    code = f"""{SETUP}
+    import functools, pickle
+    job = pickle.dumps(functools.partial(os.nice, 0))
+    children.background.start(children.Request("job", job, None, False))
+    while not (replies := children.background.replies()):
+        time.sleep(0.01)
+    print(replies[0].result)
+    """
+    assert int(run_python(code, NUMBA_NUM_THREADS=threads)) == min(19, os.nice(0) + niceness)
+
+
 def test_it_leaves_no_zombie_with_a_process_that_adopts_orphans():
     code = f"""{SETUP}
     import ctypes

@@ -18,7 +18,7 @@ _ABSENT = object()
 # programs repeat their calls in cycles.
 _SAMPLE = 61
 # An attempt that came to nothing must stay a small share of the time until the next.
-_PAUSE_FACTOR, _LONGEST_PAUSE_SECONDS = 20, 0.25
+_PAUSE_FACTOR, _LONGEST_PAUSE_SECONDS = 100, 0.25
 _LONG_SECONDS = 1
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import (
     UNUSUAL,
     coordinates_of,
@@ -170,7 +170,7 @@ def sum_coordinates(matrix: Any) -> None:
 @serves(
     "eliminate_zeros",
     methods("eliminate_zeros", *COMPRESSED),
-    Gain(entries, QUICK, QUICK, 2),
+    Gain(entries, QUICK, NEVER, 2),
     runs("drop zeros"),
     moves,
 )
