@@ -2,10 +2,10 @@
 
 import hashlib
 import importlib.util
-import marshal
 import os
 import pkgutil
 from collections.abc import Iterator
+from types import CodeType
 from typing import Any
 
 import llvmlite
@@ -22,9 +22,16 @@ def _sources(folder: str) -> Iterator[bytes]:
             yield from _sources(entry.path)
 
 
+def _as_text(constant: Any) -> str:
+    """Alike in every process, which the bytes of `marshal` and the order of a set are not."""
+    if isinstance(constant, CodeType):
+        inner = [_as_text(each) for each in constant.co_consts]
+        return repr((constant.co_code, constant.co_names, constant.co_varnames, inner))
+    return repr(sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant)
+
+
 def _bytecode(spec: Any) -> bytes:
-    # Later versions of the format differ by how many references an object has.
-    return marshal.dumps(spec.loader.get_code(spec.name), 2)
+    return _as_text(spec.loader.get_code(spec.name)).encode()
 
 
 def _modules(package: str, folder: str) -> Iterator[bytes]:
