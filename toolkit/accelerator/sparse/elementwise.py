@@ -25,6 +25,7 @@ from tensorsmith.accelerator.sparse.records import (
     computes,
     described,
     entries,
+    entries_of_both,
     forms_for,
     forms_for_both,
     methods,
@@ -67,11 +68,6 @@ def _cost_of_two(result: Any, matrix: Any, other: Any, *_: Any, **__: Any) -> Co
     return Cost([described(matrix), described(other)], described(result), result.nnz)
 
 
-def _entries_of_both(matrix: Any, other: Any, op: str) -> int:
-    size: int = matrix.data.size + other.nnz
-    return size
-
-
 def _elementwise_kernels(matrix: Any, other: Any, op: str) -> Iterator["Form"]:
     algorithms = ["combine", "multiply by lookup"] if op == "_elmul_" else ["combine"]
     return forms_for_both(matrix, other, *algorithms, operator=_ROUTINES[op])
@@ -80,7 +76,7 @@ def _elementwise_kernels(matrix: Any, other: Any, op: str) -> Iterator["Form"]:
 @serves(
     "elementwise",
     methods("_binopt", *COMPRESSED),
-    Gain(_entries_of_both, 2 * QUICK, NEVER, 4),
+    Gain(entries_of_both, 2 * QUICK, NEVER, 4),
     _elementwise_kernels,
     _cost_of_two,
 )

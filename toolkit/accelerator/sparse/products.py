@@ -19,6 +19,7 @@ from tensorsmith.accelerator.sparse.records import (
     COMPRESSED,
     PLAIN,
     WITH_COO,
+    entries_of_both,
     forms_for_both,
     methods,
 )
@@ -110,11 +111,6 @@ def matmul_dense(matrix: Any, other: Any) -> Array:
     return sparse_dense.multiply_dense(storage, other, False, None, None)
 
 
-def _entries_of_both(matrix: Any, other: Any) -> int:
-    size: int = matrix.data.size + other.nnz
-    return size
-
-
 def _sampled_inner_indices(matrix: Any, axis: int, phase: float) -> Array:
     """Of evenly spaced entries, about the root of their number."""
     count = 256 + math.isqrt(matrix.nnz)
@@ -153,7 +149,7 @@ def _widened(rows: "csr.Csr", dtype: DType, index: DType) -> "csr.Csr":
 @serves(
     "sparse @ sparse",
     methods("_matmul_sparse", *COMPRESSED),
-    Gain(_entries_of_both, PLAIN, PLAIN, _time_of_sparse_product),
+    Gain(entries_of_both, PLAIN, PLAIN, _time_of_sparse_product),
     _sparse_kernels,
     _cost,
 )
@@ -175,7 +171,7 @@ def matmul_sparse(matrix: Any, other: Any) -> Any:
 @serves(
     "sparse @ sparse",
     methods("_matmul_sparse", "bsr"),
-    Gain(_entries_of_both, PLAIN, PLAIN, _time_of_sparse_product),
+    Gain(entries_of_both, PLAIN, PLAIN, _time_of_sparse_product),
     _sparse_kernels,
     _cost,
 )

@@ -37,6 +37,11 @@ def entries(matrix: Any, *_: Any, **__: Any) -> int:
     return size
 
 
+def entries_of_both(matrix: Any, other: Any, op: str = "") -> int:
+    size: int = matrix.data.size + other.nnz
+    return size
+
+
 def index_of(matrix: Any) -> DType:
     indices = matrix.coords[0] if matrix.format == "coo" else getattr(matrix, "indices", None)
     return np.dtype(np.int32) if indices is None else indices.dtype

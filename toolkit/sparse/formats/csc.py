@@ -21,11 +21,6 @@ class Csc(Storage):
         return cls(Csr.wrap(matrix, True))
 
     @classmethod
-    def view(cls, matrix: Any) -> Self | None:
-        transposed = Csr.view(matrix, True)
-        return None if transposed is None else cls(transposed)
-
-    @classmethod
     def convert(cls, source: Storage) -> Self:
         return cls(source.to_csr(transpose=True))
 

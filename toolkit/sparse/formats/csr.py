@@ -50,11 +50,6 @@ class Storage(Part):
         """The arrays of a user's matrix in this format, copied only where they must be."""
 
     @classmethod
-    def view(cls, matrix: Any) -> Self | None:
-        """The same for a SciPy matrix with no copy, or None unless its arrays are as usual."""
-        return None
-
-    @classmethod
     @abstractmethod
     def convert(cls, source: "Storage") -> Self:
         """A matrix of any other format, in this one."""
@@ -104,6 +99,7 @@ class Csr(Storage):
 
     @classmethod
     def view(cls, matrix: Any, transposed: bool = False) -> Self | None:
+        """As `wrap` with no copy, or None unless a SciPy matrix's arrays are as usual."""
         shape = matrix_shape(matrix)[::-1] if transposed else matrix_shape(matrix)
         return cls.around(shape, matrix.indptr, matrix.indices, matrix.data)
 
