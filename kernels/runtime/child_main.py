@@ -1,7 +1,8 @@
 """The life of a child process: it runs the jobs that it is sent, the urgent ones first.
 
-Requests and replies are lines of pickles in hexadecimal. A child finishes its jobs even if its
-parent ends, and leaves when it has had nothing to do for a while.
+Requests and replies are lines of pickles in hexadecimal. The bytes of a reply's arrays follow its
+line as they are. A child finishes its jobs even if its parent ends, and leaves when it has had
+nothing to do for a while.
 """
 
 import contextlib
@@ -36,7 +37,7 @@ class Reply(NamedTuple):
     error: str
 
 
-def as_line(message: Request | Reply) -> bytes:
+def as_line(message: object) -> bytes:
     return pickle.dumps(message).hex().encode() + b"\n"
 
 
@@ -50,7 +51,7 @@ class _Server:
         self._changed = threading.Condition()
         self._requests: dict[str, Request] = {}
         self._replies: list[Reply] = []
-        self._has_parent = True
+        self._has_parent, self._is_sending_arrays = True, False
 
     def listen(self) -> None:
         with contextlib.suppress(OSError, ValueError, pickle.UnpicklingError):
@@ -69,9 +70,18 @@ class _Server:
             while True:
                 with self._changed:
                     self._changed.wait_for(lambda: self._replies)
-                    reply = self._replies.pop(0)
-                sys.stdout.buffer.write(REPLY_MARK + as_line(reply))
-                sys.stdout.buffer.flush()
+                self._send(self._replies.pop(0))
+
+    def _send(self, reply: Reply) -> None:
+        arrays: list[pickle.PickleBuffer] = []
+        body, output = pickle.dumps(reply, 5, buffer_callback=arrays.append), sys.stdout.buffer
+        self._is_sending_arrays = bool(arrays)
+        try:
+            output.write(REPLY_MARK + as_line((body, [each.raw().nbytes for each in arrays])))
+            output.writelines(each.raw() for each in arrays)
+            output.flush()
+        finally:
+            self._is_sending_arrays = False
 
     def renew_claims(self) -> None:
         while True:
@@ -86,17 +96,23 @@ class _Server:
                 self._changed.wait_for(
                     lambda: self._requests or not self._has_parent, _IDLE_SECONDS
                 )
-                if not self._requests:
-                    return
-                request = max(self._requests.values(), key=lambda each: each.is_urgent)
-            try:
-                reply = Reply(request.name, pickle.loads(request.job)(), "")
-            except Exception as error:
-                reply = Reply(request.name, None, repr(error))
-            with self._changed:
-                claims.release(self._requests.pop(request.name).claim)
-                self._replies.append(reply)
-                self._changed.notify_all()
+                request = max(
+                    self._requests.values(), key=lambda each: each.is_urgent, default=None
+                )
+            if request is not None:
+                self._run(request)
+            elif not (self._is_sending_arrays and self._has_parent):
+                return
+
+    def _run(self, request: Request) -> None:
+        try:
+            reply = Reply(request.name, pickle.loads(request.job)(), "")
+        except Exception as error:
+            reply = Reply(request.name, None, repr(error))
+        with self._changed:
+            claims.release(self._requests.pop(request.name).claim)
+            self._replies.append(reply)
+            self._changed.notify_all()
 
 
 def _lower_priority(niceness: int) -> None:

@@ -34,7 +34,11 @@ _FLAGS = {
     "no_site": "-S",
     "dont_write_bytecode": "-B",
 }
-_PACKAGES = "tensorsmith", "lazy_loader", "llvmlite", "numba", "numpy"
+# What a compiler needs, and then a reader of files.
+_PACKAGES = (
+    *("tensorsmith", "lazy_loader", "llvmlite", "numba", "numpy"),
+    *("scipy", "h5py", "hdf5plugin", "rich"),
+)
 _PR_GET_CHILD_SUBREAPER = 37
 
 
@@ -51,7 +55,7 @@ def _holds_a_needed_package(folder: str) -> bool:
 
 
 def _search_path() -> list[str]:
-    """The standard library and then the folders of what a compiler needs, not the program's."""
+    """The standard library and then the folders of what a child needs, not the program's."""
     library = os.path.dirname(os.__file__)
     standard, others = [], []
     for entry in sys.path:

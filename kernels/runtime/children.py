@@ -1,4 +1,4 @@
-"""Child processes that run jobs for this one, so that it need never import Numba."""
+"""Child processes that run jobs for this one, so that it need not import Numba or risk a crash."""
 
 import os
 import pickle
@@ -105,7 +105,8 @@ class _Child:
             line, is_whole, rest = self._received.partition(REPLY_MARK)[2].partition(b"\n")
             if is_whole:
                 self._received, self.has_replied = rest, True
-                reply: Reply = from_line(line)
+                body, sizes = from_line(line)
+                reply: Reply = pickle.loads(body, buffers=list(map(self._take, sizes)))
                 return reply
             more = _read(self._replies.fileno(), wait)
             if more is None:
@@ -113,6 +114,18 @@ class _Child:
             if not more:
                 raise EOFError
             self._received += more
+
+    def _take(self, size: int) -> bytearray:
+        """The bytes of an array, which follow a reply's line."""
+        array, early, self._received = bytearray(size), self._received[:size], self._received[size:]
+        array[: len(early)] = early
+        rest = memoryview(array)[len(early) :]
+        with open(self._replies.fileno(), "rb", buffering=0, closefd=False) as replies:
+            while rest:
+                if not (count := replies.readinto(rest)):
+                    raise EOFError
+                rest = rest[count:]
+        return array
 
     def close(self) -> None:
         with uninterrupted():

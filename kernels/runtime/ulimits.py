@@ -1,14 +1,21 @@
 """The limits that `ulimit` puts on this process."""
 
+import contextlib
 import math
 import os
 import sys
+from collections.abc import Iterator
 
 if sys.platform != "win32":
     import resource
 
 # The fields of /proc/self/statm that `ulimit -v` and `ulimit -d` apply to.
 _ALL_PAGES, _DATA_PAGES = 0, 5
+
+
+def _used(field: int) -> int:
+    with open("/proc/self/statm", "rb") as file:
+        return int(file.read().split()[field]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def free_memory() -> float:
@@ -18,10 +25,22 @@ def free_memory() -> float:
         for kind, field in (resource.RLIMIT_AS, _ALL_PAGES), (resource.RLIMIT_DATA, _DATA_PAGES):
             limit = resource.getrlimit(kind)[0]
             if limit != resource.RLIM_INFINITY:
-                with open("/proc/self/statm", "rb") as file:
-                    used = int(file.read().split()[field]) * os.sysconf("SC_PAGE_SIZE")
-                free = min(free, max(0, limit - used))
+                free = min(free, max(0, limit - _used(field)))
     return free
+
+
+@contextlib.contextmanager
+def at_most(nbytes: int) -> Iterator[None]:
+    """On Linux, allocating more than this within the block is a MemoryError. It is for a child."""
+    if sys.platform != "linux" or free_memory() <= nbytes:
+        yield
+        return
+    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (_used(_DATA_PAGES) + nbytes, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, limits)
 
 
 def require_memory(megabytes: int, purpose: str) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import zipfile
 from unittest import mock
 
 import numpy as np
@@ -31,24 +32,32 @@ def packed(members, compression="gz"):
     return buffer.getvalue()
 
 
-def read_bytes(content, name=""):
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def read_bytes(content, file_name="", **options):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    file.name = name
-    return ts.read(file)
+    file.name = file_name
+    return ts.read(file, **options)
 
 
-def refusal(content, name=""):
+def refusal(content, file_name="", **options):
     with pytest.raises(ValueError) as caught:
-        read_bytes(content, name)
+        read_bytes(content, file_name, **options)
     return str(caught.value)
 
 
 # A damaged size may be one that fits, in gigabytes.
 @mock.patch.object(memory, "available_bytes", lambda: 10**8)
-def refusals_when_damaged(content):
+def refusals_when_damaged(content, step=1):
     """With each byte changed in turn, the file must be read or be a ValueError."""
     refused = 0
-    for at in range(len(content)):
+    for at in range(0, len(content), step):
         try:
             read_bytes(content[:at] + bytes([content[at] ^ 0x49]) + content[at + 1 :])
         except ValueError:

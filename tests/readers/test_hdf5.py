@@ -57,10 +57,47 @@ def test_10x_counts_stay_genes_by_barcodes(group):
     assert_same(read_bytes(counts_of_10x(group)).toarray(), COUNTS)
 
 
-def test_matlab_7_3():
-    def mat(items, attributes):
-        return b"MATLAB 7.3" + hdf5(items, attributes, userblock_size=512)[10:]
+def test_a_layer_a_genome_or_any_other_matrix_by_its_name():
+    items = {"layers/counts": COUNTS, "obs/counts": [1, 2], "obsm/X_pca": VALUES, "var": [1]}
+    content = hdf5(items | {"X": 2 * VALUES, "raw/X": 3 * VALUES})
+    named = {"counts": COUNTS, "X_pca": VALUES, "/obsm/X_pca": VALUES, "raw": 3 * VALUES}
+    for name, expected in (named | {"X": 2 * VALUES}).items():
+        assert_same(read_bytes(content, name=name), expected)
+    assert "no such matrix: it holds 'X', 'layers/counts'" in refusal(content, name="spliced")
+    assert_same(read_bytes(hdf5(items)), COUNTS)
+    genomes = counts_of_10x("hg19", "mm10")
+    assert_same(read_bytes(genomes, name="mm10").toarray(), COUNTS)
+    assert_same(read_bytes(genomes, "hg19.h5").toarray(), COUNTS)
 
+
+def test_a_missing_filter_is_no_damage(tmp_path):
+    with h5py.File(tmp_path / "a.h5ad", "w") as file:
+        x = file.create_dataset("X", (2, 2), "f8", compression=32999, allow_unknown_filter=True)
+        x.id.write_direct_chunk((0, 0), b"packed")
+    message = refusal((tmp_path / "a.h5ad").read_bytes())
+    assert "filter 32999" in message and "hdf5plugin" in message and "damaged" not in message
+
+
+def test_a_file_on_which_the_library_spins_is_refused():
+    """The size of the first text in a heap no longer leads to the next."""
+    content = bytearray(h5ad(A))
+    content[content.index(b"GCOL") + 24] ^= 0x49
+    assert "did not finish" in refusal(bytes(content))
+
+
+def mat(items, attributes):
+    return b"MATLAB 7.3" + hdf5(items, attributes, userblock_size=512)[10:]
+
+
+def test_matlab_7_3_with_nested_structs():
+    classes = {"r": "struct", "r/model": "struct", "r/ok": "logical", "r/model/K": "double"}
+    attributes = {name: {"MATLAB_class": np.bytes_(kind)} for name, kind in classes.items()}
+    content = mat({"r/ok": np.ones((1, 1), "u1"), "r/model/K": VALUES.T}, attributes)
+    assert_same(read_bytes(content), VALUES)
+    assert read_bytes(content, name="r.ok").tolist() == [[True]]
+
+
+def test_matlab_7_3():
     a = sp.csc_array(VALUES)
     items = {"data": a.data, "ir": a.indices.astype("u8"), "jc": a.indptr.astype("u8")}
     content = mat(
@@ -78,9 +115,9 @@ def test_matlab_7_3():
 
 A = sp.csr_array(VALUES)
 REFUSALS = {
-    "singles out none: 'hg19', 'mm10'": lambda: counts_of_10x("hg19", "mm10"),
-    "has no matrix: it holds 'weights'": lambda: hdf5({"weights": VALUES}),
-    "no X; its layers hold 'a'": lambda: hdf5({"obs": [1], "var": [1], "layers/a": VALUES}),
+    "'hg19', 'mm10': choose one with name=": lambda: counts_of_10x("hg19", "mm10"),
+    "name= chooses among 'weights'": lambda: hdf5({"weights": VALUES}),
+    "'layers/a', 'layers/b'": lambda: hdf5({"obs": [1], "var": [1], "layers/a": 1, "layers/b": 1}),
     "indices[2] is 7": lambda: h5ad(A, {"X/indices": [0, 1, 7]}),
     "expected numbers": lambda: hdf5({"X": np.array([b"a"])}),
     "memory": lambda: hdf5({"X": {"shape": (10**7, 10**7), "dtype": "f8", "chunks": (9, 9)}}),

@@ -4,7 +4,6 @@ import io
 import lzma
 import os
 import re
-import zipfile
 
 import numpy as np
 import pytest
@@ -14,7 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tensorsmith as ts
-from saved_files import BANNER, CLEAN, VALUES, read_bytes, refusal, refusals_when_damaged, saved
+from saved_files import (
+    BANNER,
+    CLEAN,
+    VALUES,
+    read_bytes,
+    refusal,
+    refusals_when_damaged,
+    saved,
+    zipped,
+)
 from support import (
     SHARED,
     assert_same,
@@ -97,6 +105,8 @@ def test_what_scipy_writes_reads_back(tmp_path_factory, a, as_array, mirror):
         CLEAN.replace(" ", "\u00a0"),
         CLEAN.replace("2 3 3", "2 3 3 % sizes").replace("1.5", "1.5 % first"),
         CLEAN.replace("e1", "D+01").upper(),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("real", "float"),
         CLEAN.replace("comment", "café").encode("latin-1"),
         gzip.compress(CLEAN.encode(), mtime=0),  # the bytes name the test, so they must repeat
         bz2.compress(CLEAN.encode()),
@@ -127,17 +137,10 @@ def npy_claiming(shape):
     return saved(np.lib.format.write_array_header_1_0, header) + bytes(8)
 
 
-def zipped(name, content):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 REFUSALS = {
     "empty": "",
     "starts with '1 2 3'": "1 2 3\n",
-    "UTF-8": CLEAN.encode("utf-16"),
+    "UTF-8": CLEAN.encode("utf-16-be"),
     "must name": CLEAN.replace(" real", ""),
     "field is 'quaternion'": CLEAN.replace("real", "quaternion"),
     "before its size line": BANNER,
@@ -166,8 +169,8 @@ REFUSALS = {
     "never loaded": saved(np.savez, np.array([print])),
     "expected numbers": saved(np.save, np.array(["a"])),
     "only 8 follow": npy_claiming((10**6, 10**6)),
-    "only 8": zipped("a.npy", npy_claiming((10**4,))),
-    "holds .*'a.npy', 'b.npy'": saved(np.savez, a=VALUES, b=VALUES),
+    "only 8": zipped({"a.npy": npy_claiming((10**4,))}),
+    "'a', 'b': choose one with name=": saved(np.savez, a=VALUES, b=VALUES),
     "lacks its 'data'": saved(np.savez, format="csr", shape=(1, 1)),
     r"indices\[0\] is 5": saved(
         np.savez, format="csc", shape=(1, 1), data=[1], indices=[5], indptr=[0, 1]
@@ -229,7 +232,14 @@ def test_files_that_the_first_release_got_wrong():
 
 @pytest.mark.parametrize(
     "content",
-    [b"\x89PNG\r\n\x1a\n\0\0", b"\x28\xb5\x2f\xfd\x04\xe8", b'{"a": 1}', b"<p>\n<b>", b"# a\n"],
+    [
+        b"\x89PNG\r\n\x1a\n\0\0",
+        b"\x28\xb5\x2f\xfd\x04\xe8",
+        b'{"a": 1}',
+        b"[0, 1]",
+        b"<p>\n<b>",
+        b"# a\n",
+    ],
 )
 def test_other_files_get_the_list_of_kinds(content):
     for packed in content, gzip.compress(content):
@@ -275,6 +285,51 @@ def test_only_a_long_read_shows_progress():
             print("Reading the file" in shown.getvalue())
     """
     assert run_python(code, TTY_COMPATIBLE=1, TERM="xterm").split() == ["False", "False", "True"]
+
+
+def test_an_array_of_an_npz_by_its_name():
+    content = saved(np.savez, a=VALUES, b=VALUES.T)
+    assert_same(read_bytes(content, name="b"), VALUES.T)
+    assert "name is 'c', but the .npz file has no such matrix" in refusal(content, name="c")
+
+
+@pytest.mark.parametrize(
+    "option", [{"name": "a"}, {"columns": (0, 1)}, {"directed": False}, {"labels": True}]
+)
+def test_an_option_that_cannot_apply_is_not_ignored(option):
+    for content in CLEAN, saved(np.save, VALUES), saved(scipy.io.savemat, {"b": VALUES}):
+        assert f"{next(iter(option))} is " in refusal(content, **option)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"name": 1}, {"columns": "uv"}, {"columns": (0, 1.0)}, {"directed": 0}, {"labels": 1}],
+)
+def test_options_of_the_wrong_type(option):
+    with pytest.raises(TypeError, match=next(iter(option))):
+        read_bytes("0 1", **option)
+
+
+FILES = SHARED / "cases" / "files"
+SMALL, PATH = [[0, 2, 0], [3, 0, 4]], [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+MISREAD = {
+    "lead_column_a.csv": [[0, 1, 0], [0, 0, 1], [1, 0, 0]],
+    "undirected_a.txt": np.pad(np.add(PATH, np.transpose(PATH)), (1, 0)),
+    "four_columns_a.txt": np.pad([[0, 3, 0], [0, 0, 1], [0, 0, 0]], (1, 0)),
+    "konect_a.tar.bz2": np.pad(PATH, (1, 0)),
+    "names_a.csv": [[0, 2, 0], [0, 0, 5], [0, 0, 0]],
+    "float_ids_a.txt": [[0, 0.5, 0], [0, 0, 2], [0, 0, 0]],
+    "nested_a.dir": [[0, 4], [1, 0]],
+    "float_banner_a.mtx": [[0, 0.5, 0], [0, 0, 1]],
+    **dict.fromkeys(["stamp_name_a.csv", "extra_columns_a.csv", "zip_a.zip"], PATH),
+    **dict.fromkeys(["stray_a.mat", "genomes_a.h5", "layer_only_a.h5ad", "version4_a.mat"], SMALL),
+}
+
+
+@needs_shared
+@pytest.mark.parametrize("name", MISREAD)
+def test_files_that_the_second_release_got_wrong(name):
+    assert np.array_equal(dense(ts.read(FILES / name)), MISREAD[name])
 
 
 def test_paths(tmp_path):

@@ -14,7 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="FILE",
         help="Matrix Market, an edge list, .npz, .npy, .mat, .h5ad, or 10x's .h5 or folder, also "
-        "compressed or in a .tar.gz; by default a generated matrix",
+        "compressed or in an archive; by default a generated matrix",
+    )
+    parser.add_argument(
+        "--name", help="the variable, genome, layer or member to read, where a file has several"
     )
     parser.add_argument(
         "--columns",
@@ -58,6 +61,8 @@ def run(options: argparse.Namespace) -> int:
     if options.threads is not None:
         set_num_threads(whole_number(options.threads, "--threads", 1, MAX_THREADS))
     get_num_threads()
+    if options.name is not None and not options.files:
+        raise ValueError(f"--name is {options.name!r}, but no file is given")
     if options.output is not None:
         check_suffix(options.output)
         if not options.output.parent.is_dir():
@@ -70,7 +75,7 @@ def run(options: argparse.Namespace) -> int:
     for file in options.files or [None]:
         matrix = None
         try:
-            matrix = sample_matrix() if file is None else read(file)
+            matrix = sample_matrix() if file is None else read(file, name=options.name)
             name = "a generated mesh" if file is None else file
             *_, analysis = profiler.profile_format_comparison(
                 matrix,
@@ -80,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
                 progress=True,
                 budget=options.budget,
             )
-            analysis.labels["source"] = SAMPLE_CODE if file is None else reading(file)
+            analysis.labels["source"] = SAMPLE_CODE if file is None else reading(file, options.name)
         except (*REFUSALS, ImportError) as error:
             # `read` names the file itself.
             complain(error, None if matrix is None and isinstance(error, ValueError) else file)

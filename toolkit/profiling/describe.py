@@ -41,5 +41,5 @@ def describe_origin(matrix: Any, name: str | None) -> dict[str, str]:
     return labels
 
 
-def reading(path: str) -> str:
-    return f"a = ts.read({path!r})"
+def reading(path: str, name: str | None = None) -> str:
+    return f"a = ts.read({path!r})" if name is None else f"a = ts.read({path!r}, name={name!r})"

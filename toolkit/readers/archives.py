@@ -1,18 +1,23 @@
-"""Finding the matrix in a tar archive, which is never unpacked to disk, or in a folder."""
+"""Reading the matrix in a tar or zip archive, or finding it in a folder."""
 
 import os
 import tarfile
+import zipfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
-from tensorsmith.readers.kinds import archive_stem, stem_and_suffix, the_only
+from tensorsmith.readers.members import A_MATRIX, Choice
+from tensorsmith.readers.numpy_files import is_npz, read_npz
+from tensorsmith.readers.request import Content, Request
 from tensorsmith.readers.source import Source
 
-Matrix = TypeVar("Matrix")
+Read = Callable[[Source, Request], Content]
 
-_MOST_MEMBERS, _LONGEST_HEADER = 100_000, 1 << 20
+_LONGEST_HEADER = 1 << 20
 _BUFFER_BYTES = 1 << 16
+# STARsolo's counts lie three folders down.
+_DEEPEST_FOLDER = 4
 
 
 class _Rationed:
@@ -30,53 +35,70 @@ class _Rationed:
         return self.source.read(size)
 
 
-def _claim(path: PurePosixPath, container: str) -> int:
-    """How surely a file is the container's matrix: 0 if it is none.
+def _read_member(file: Any, name: str, choice: Choice, request: Request, read: Read) -> Content:
+    source = Source(file, PurePosixPath(name).name)
+    try:
+        content = read(source, request._replace(name=choice.inner_name(name)))
+    except ValueError as error:
+        raise ValueError(f"{name[-200:]!r}: {error}") from None
+    source.skip_rest()
+    return content
 
-    Its folder's name counts as well, since a downloaded archive may have been renamed.
-    """
-    stem, _ = stem_and_suffix(path.name)
-    return 0 if not stem else 3 if stem == container else 2 if stem == path.parent.name else 1
 
-
-def read_tar(source: Source, read: Callable[[Source], Matrix]) -> Matrix:
+def read_tar(source: Source, request: Request, read: Read) -> Content:
     """In one pass, so the best member so far is read before it is known that none is better."""
     stream: Any = _Rationed(source)
-    names: list[str] = []
-    best, candidates, outcome = 1, list[str](), list[Matrix | ValueError]()
+    choice, outcome = Choice("archive", source.name, request.name), list[Content | ValueError]()
     with tarfile.open(fileobj=stream, mode="r|", bufsize=_BUFFER_BYTES) as archive:
-        for count, member in enumerate(archive):
-            if count == _MOST_MEMBERS:
-                raise ValueError(f"the archive has over {_MOST_MEMBERS:,} members, the limit")
-            stream.left, path = member.size + _LONGEST_HEADER, PurePosixPath(member.name)
+        for member in archive:
+            choice.count()
+            stream.left = member.size + _LONGEST_HEADER
             # `tarfile` keeps every member, with its header.
             member.pax_headers = {}
-            if not member.isfile():
-                continue
-            names.append(member.name[-200:])
-            if (claim := _claim(path, archive_stem(source.name))) > best:
-                best, candidates = claim, []
-            if claim == best:
-                candidates.append(names[-1])
+            if member.isfile() and choice.offer(member.name):
                 outcome.clear()
-                if len(candidates) == 1:
-                    try:
-                        outcome.append(read(Source(archive.extractfile(member), path.name)))
-                    except ValueError as error:
-                        outcome.append(error)
+                file = archive.extractfile(member)
+                try:
+                    outcome.append(_read_member(file, member.name, choice, request, read))
+                except ValueError as error:
+                    outcome.append(error)
         # `tarfile` takes a damaged header for the end, and the matrix may come after it.
         if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise tarfile.ReadError("the archive lacks its end mark")
-    name = the_only(candidates, "archive", names)
-    if isinstance(matrix := outcome[0], ValueError):
-        raise ValueError(f"{name!r}: {matrix}")
-    return matrix
+    choice.chosen()
+    if isinstance(content := outcome[0], ValueError):
+        raise content
+    return content
 
 
-def file_in_folder(folder: Path) -> Path:
-    """10x's `matrix.mtx`, the matrix named after the folder, or the only one."""
-    names = sorted(entry.name for entry in os.scandir(folder) if entry.is_file())
-    matrices = [name for name in names if stem_and_suffix(name)[0]]
-    counts = [name for name in matrices if stem_and_suffix(name) == ("matrix", "mtx")]
-    namesakes = [name for name in matrices if stem_and_suffix(name)[0] == folder.resolve().name]
-    return folder / the_only(counts or namesakes or matrices, "folder", names)
+def read_zip(source: Source, request: Request, read: Read) -> Content:
+    with zipfile.ZipFile(source.seekable_file()) as archive:
+        if is_npz(archive):
+            return read_npz(archive, request)
+        choice = Choice("archive", source.name, request.name)
+        for member in archive.infolist():
+            choice.count()
+            if not member.filename.endswith("/"):
+                choice.offer(member.filename)
+        member = archive.getinfo(name := choice.chosen())
+        if member.flag_bits & 1:
+            raise ValueError(f"{name[-200:]!r} is encrypted: unpack the archive first")
+        with archive.open(member) as file:
+            return _read_member(file, name, choice, request, read)
+
+
+def file_in_folder(folder: Path, request: Request) -> tuple[Path, Request]:
+    """Inner folders are searched only for a name, or if the folder itself has no matrix file."""
+    choice = Choice("folder", folder.resolve().name, request.name)
+    for parent, inner, files in os.walk(folder):
+        here = PurePosixPath(Path(parent).relative_to(folder).as_posix())
+        paths = [here / name for name in sorted(files) if os.path.isfile(Path(parent, name))]
+        for _ in *inner, *files:
+            choice.count()
+        for path in paths:
+            choice.offer(str(path))
+        has_matrix = not here.parts and any(choice.claim(path) >= A_MATRIX for path in paths)
+        is_end = len(here.parts) == _DEEPEST_FOLDER or (has_matrix and request.name is None)
+        inner[:] = [] if is_end else sorted(name for name in inner if not name.startswith("."))
+    name = choice.chosen()
+    return folder / name, request._replace(name=choice.inner_name(name))

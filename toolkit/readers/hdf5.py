@@ -1,35 +1,25 @@
-"""Matrices in HDF5, by h5py: AnnData's `.h5ad`, 10x's `.h5` and MATLAB's version 7.3."""
+"""Matrices in HDF5, by h5py in a child: AnnData's `.h5ad`, 10x's `.h5` and MATLAB's version 7.3."""
 
+import contextlib
+import importlib
 import math
+from collections.abc import Iterable
 from typing import Any
 
+import h5py
 import numpy as np
 
-from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
-from tensorsmith.core.extras import import_extra
-from tensorsmith.readers.kinds import UnknownKindError, damaged, listed, the_only
-from tensorsmith.readers.matlab import choose_variable
-from tensorsmith.readers.source import Source
-from tensorsmith.readers.stored_arrays import checked_csr, checked_dense, checked_shape
-from tensorsmith.sparse.formats.csr import Csr
+from tensorsmith.readers.isolation import Allowance, Stored
+from tensorsmith.readers.kinds import UnknownKindError, listed, stem_and_suffix, the_named, the_only
+from tensorsmith.readers.stored_arrays import checked_dense, checked_shape
+from tensorsmith.readers.variables import MOST_CELLS, TEXT, Kind, choose_variable, leaves
+
+# Importing it gives HDF5 the filters beyond gzip and LZF.
+with contextlib.suppress(ImportError):
+    importlib.import_module("hdf5plugin")
 
 _COMPRESSED = "data", "indices", "indptr"
-
-
-def _h5py() -> Any:
-    return import_extra("h5py", "hdf5", "Reading an HDF5 file")
-
-
-def _is_group(node: Any) -> bool:
-    return isinstance(node, _h5py().Group)
-
-
-def _children(node: Any) -> dict[str, Any]:
-    """Without links, which may lead to other files or in a circle."""
-    names = node if _is_group(node) else ()
-    hard = _h5py().HardLink
-    return {str(n): node[n] for n in names if isinstance(node.get(n, getlink=True), hard)}
 
 
 def _text(node: Any, attribute: str) -> str:
@@ -37,92 +27,167 @@ def _text(node: Any, attribute: str) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _load(dataset: Any) -> Array:
-    name = listed([str(dataset.name)])
-    if not isinstance(dataset, _h5py().Dataset) or dataset.shape is None:
-        raise ValueError(f"{name} is not an array")
-    if dataset.external or dataset.is_virtual:
-        raise ValueError(f"{name} keeps its values in other files, which are not opened")
-    is_pair = dataset.dtype.names == ("real", "imag")  # MATLAB's complex numbers
-    checked_dense(np.empty(0, dataset.dtype["real"] if is_pair else dataset.dtype))
-    cells = math.prod(dataset.shape) * (1 + 2 * is_pair) + math.prod(dataset.chunks or ())
-    memory.require(cells * dataset.dtype.itemsize, f"{name}, of shape {dataset.shape},")
-    array = np.asarray(dataset[()])
-    if not is_pair:
-        return array
-    values = array["real"].astype(np.result_type(array.dtype["real"], np.complex64))
-    values.imag = array["imag"]
-    return values
+def _refuse_missing_filter(dataset: Any) -> None:
+    properties = dataset.id.get_create_plist()
+    for number in range(properties.get_nfilters()):
+        if not h5py.h5z.filter_avail(code := properties.get_filter(number)[0]):
+            raise ValueError(
+                f"{listed([str(dataset.name)])} is compressed with the HDF5 filter {code}, which "
+                "is not installed. Most are in hdf5plugin: pip install hdf5plugin"
+            )
 
 
-def _arrays(group: Any, *names: str) -> dict[str, Array]:
-    children = _children(group)
-    if missing := [name for name in names if name not in children]:
-        raise ValueError(f"the sparse matrix {listed([group.name])} lacks its {listed(missing)}")
-    return {name: _load(children[name]) for name in names}
+class _File:
+    """Each of its reads is a step of the allowance."""
+
+    def __init__(self, file: Any, allowance: Allowance) -> None:
+        self._file, self._allowance = file, allowance
+        self.top = self.children(file)
+
+    def children(self, node: Any) -> dict[str, Any]:
+        """Without links, which may lead to other files or in a circle."""
+        found = {}
+        for name in node if isinstance(node, h5py.Group) else ():
+            self._allowance.begin_step()
+            if isinstance(node.get(name, getlink=True), h5py.HardLink):
+                found[str(name)] = node[name]
+        return found
+
+    def array(self, dataset: Any) -> Array:
+        name = listed([str(dataset.name)])
+        if not isinstance(dataset, h5py.Dataset) or dataset.shape is None:
+            raise ValueError(f"{name} is not an array")
+        if dataset.external or dataset.is_virtual:
+            raise ValueError(f"{name} keeps its values in other files, which are not opened")
+        is_pair = dataset.dtype.names == ("real", "imag")  # MATLAB's complex numbers
+        checked_dense(np.empty(0, dataset.dtype["real"] if is_pair else dataset.dtype))
+        nbytes = (
+            math.prod(dataset.shape) + math.prod(dataset.chunks or ())
+        ) * dataset.dtype.itemsize
+        if nbytes > self._allowance.nbytes:
+            raise MemoryError
+        self._allowance.begin_step(nbytes)
+        try:
+            array = np.asarray(dataset[()])
+        except OSError:
+            _refuse_missing_filter(dataset)
+            raise
+        if not is_pair:
+            return array
+        values = array["real"].astype(np.result_type(array.dtype["real"], np.complex64))
+        values.imag = array["imag"]
+        return values
+
+    def arrays(self, group: Any, *names: str) -> dict[str, Array]:
+        children = self.children(group)
+        if missing := [name for name in names if name not in children]:
+            raise ValueError(
+                f"the sparse matrix {listed([group.name])} lacks its {listed(missing)}"
+            )
+        return {name: self.array(children[name]) for name in names}
+
+    def is_matrix(self, node: Any) -> bool:
+        return "indptr" in self.children(node) or len(getattr(node, "shape", None) or ()) > 1
+
+    def matrices(self) -> list[str]:
+        found: list[str] = []
+        self._file.visititems(
+            lambda path, node: found.append(path) if self.is_matrix(node) else None
+        )
+        return found
+
+    def referred(self, dataset: Any) -> list[Any] | None:
+        """The cells of a short array of MATLAB's."""
+        if h5py.check_ref_dtype(dataset.dtype) is None or (dataset.size or 0) > MOST_CELLS:
+            return None
+        self._allowance.begin_step()
+        return [self._file[reference] for reference in np.ravel(dataset[()])]
 
 
-def _anndata(x: Any) -> Csr | Array:
-    if not _is_group(x):
-        return _load(x)
-    # Before version 0.7 the attributes had h5sparse's names.
-    encoding = _text(x, "encoding-type") or _text(x, "h5sparse_format")
+def _matrix(file: _File, node: Any) -> Stored:
+    if not isinstance(node, h5py.Group):
+        return file.array(node)
+    if "shape" in file.children(node):  # 10x's
+        return (
+            "csc",
+            checked_shape(file.arrays(node, "shape")["shape"]),
+            file.arrays(node, *_COMPRESSED),
+        )
+    # Before version 0.7 of AnnData, the attributes had h5sparse's names.
+    encoding = _text(node, "encoding-type") or _text(node, "h5sparse_format")
     if (format := encoding.removesuffix("_matrix")) not in ("csr", "csc"):
-        raise ValueError(f"X has the encoding {listed([encoding])}, expected CSR, CSC or an array")
-    shape = checked_shape(x.attrs.get("shape", x.attrs.get("h5sparse_shape")))
-    return checked_csr(format, shape, **_arrays(x, *_COMPRESSED))
+        raise ValueError(
+            f"{listed([node.name])} has the encoding {listed([encoding])}, expected CSR, CSC or an "
+            "array"
+        )
+    shape = checked_shape(node.attrs.get("shape", node.attrs.get("h5sparse_shape")))
+    return format, shape, file.arrays(node, *_COMPRESSED)
 
 
-def _counts_of_10x(top: dict[str, Any]) -> Csr:
-    """The group is `matrix`, or before Cell Ranger 3 one for each genome."""
-    groups = [name for name, node in top.items() if {"indptr", "shape"} <= _children(node).keys()]
-    group = top["matrix" if "matrix" in groups else the_only(groups, "HDF5 file", top)]
-    shape = checked_shape(_arrays(group, "shape")["shape"])
-    return checked_csr("csc", shape, **_arrays(group, *_COMPRESSED))
+def _path_of_matrix(file: _File, file_name: str, wanted: str | None) -> str:
+    if wanted is not None:
+        paths, name = file.matrices(), wanted.strip("/")
+        usual = [path for path in (name, f"layers/{name}", f"{name}/X") if path in paths]
+        return usual[0] if usual else the_named(name, paths, "HDF5 file", "/")
+    if "X" in file.top:
+        return "X"
+    if {"obs", "var"} <= file.top.keys():
+        if not (layers := [f"layers/{name}" for name in file.children(file.top.get("layers"))]):
+            raise UnknownKindError(
+                "this AnnData file has no X and no layer: name= chooses among "
+                + listed(file.matrices())
+            )
+        return the_only(layers, "AnnData file has no X, and", layers)
+    # 10x's group is `matrix`, or before Cell Ranger 3 one for each genome.
+    genomes = [name for name, node in file.top.items() if "indptr" in file.children(node)]
+    usual = [name for name in ("matrix", stem_and_suffix(file_name)[0]) if name in genomes]
+    if not genomes and (others := file.matrices()):
+        raise UnknownKindError(
+            f"this HDF5 file is of another kind: name= chooses among {listed(others)}"
+        )
+    return usual[0] if usual else the_only(genomes, "HDF5 file", file.top)
 
 
-def _matlab_shape(node: Any) -> tuple[int, ...] | None:
-    if "MATLAB_sparse" in node.attrs and "jc" in (children := _children(node)):
+def _matlab_kind(file: _File, node: Any) -> Kind:
+    if "MATLAB_sparse" in node.attrs and "jc" in (children := file.children(node)):
         starts = getattr(children["jc"], "size", None) or 0
         return checked_shape([int(node.attrs["MATLAB_sparse"]), starts - 1])
     kind = _text(node, "MATLAB_class")
-    holds_numbers = kind in ("double", "single", "logical") or kind.startswith(("int", "uint"))
-    if holds_numbers and "MATLAB_empty" not in node.attrs:
+    if kind == "char" or "MATLAB_empty" in node.attrs:
+        return TEXT
+    if kind in ("double", "single", "logical") or kind.startswith(("int", "uint")):
         return (getattr(node, "shape", None) or ())[::-1]
     return None
 
 
-def _matlab(top: dict[str, Any], file_name: str) -> Csr | Array:
-    variables: dict[str, Any] = {}
-    for name, node in top.items():
-        if _text(node, "MATLAB_class") == "struct":
-            variables |= {f"{name}.{field}": inner for field, inner in _children(node).items()}
-        elif not name.startswith("#"):
-            variables[name] = node
-    shapes = {name: _matlab_shape(node) for name, node in variables.items()}
-    node = variables[name := choose_variable(shapes, file_name)]
+def _matlab(file: _File, file_name: str, wanted: str | None) -> Stored:
+    def parts_of(node: Any) -> Iterable[tuple[str, Any]] | None:
+        if isinstance(node, h5py.Dataset) and (cells := file.referred(node)) is not None:
+            return [(f"{{{number}}}", cell) for number, cell in enumerate(cells, 1)]
+        if isinstance(node, h5py.Group) and _text(node, "MATLAB_class") == "struct":
+            return [(f".{field}", inner) for field, inner in file.children(node).items()]
+        return None
+
+    variables = leaves({k: node for k, node in file.top.items() if not k.startswith("#")}, parts_of)
+    kinds = {name: _matlab_kind(file, node) for name, node in variables.items()}
+    node = variables[name := choose_variable(kinds, file_name, wanted)]
     is_logical = _text(node, "MATLAB_class") == "logical"
-    if not _is_group(node):
-        return _load(node).T.astype(bool) if is_logical else _load(node).T
-    indptr = _arrays(node, "jc")["jc"]
+    if not isinstance(node, h5py.Group):
+        return file.array(node).T.astype(bool) if is_logical else file.array(node).T
+    indptr = file.arrays(node, "jc")["jc"]
     # A matrix without entries has no arrays for them.
-    rows, data = _arrays(node, "ir", "data").values() if indptr.any() else (indptr[:0], np.empty(0))
-    values = data.astype(bool) if is_logical else data
-    return checked_csr("csc", checked_shape(shapes[name]), indptr=indptr, indices=rows, data=values)
+    rows, data = (
+        file.arrays(node, "ir", "data").values() if indptr.any() else (indptr[:0], np.empty(0))
+    )
+    arrays = {"indptr": indptr, "indices": rows, "data": data.astype(bool) if is_logical else data}
+    return "csc", checked_shape(kinds[name]), arrays
 
 
-def read_hdf5(source: Source) -> Csr | Array:
-    h5py = _h5py()
-    try:
-        with h5py.File(source.seekable_file(), "r") as file:
-            top = _children(file)
-            if source.head.startswith(b"MATLAB"):
-                return _matlab(top, source.name)
-            if "X" in top:
-                return _anndata(top["X"])
-            if {"obs", "var"} <= top.keys():
-                layers = listed(_children(top.get("layers")))
-                raise UnknownKindError(f"this AnnData file has no X; its layers hold {layers}")
-            return _counts_of_10x(top)
-    except KeyError as error:  # h5py's error for an object that it cannot open
-        raise ValueError(damaged(error)) from None
+def load_hdf5(path: str, file_name: str, wanted: str | None, allowance: Allowance) -> Stored:
+    with open(path, "rb") as raw:
+        is_matlab = raw.read(6) == b"MATLAB"
+    with h5py.File(path, "r", locking=False) as opened:
+        file = _File(opened, allowance)
+        if is_matlab:
+            return _matlab(file, file_name, wanted)
+        return _matrix(file, opened[_path_of_matrix(file, file_name, wanted)])

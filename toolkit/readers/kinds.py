@@ -8,11 +8,10 @@ from tensorsmith.core.text import abridged, printable
 
 KINDS = (
     "Matrix Market text, an edge list, .npy, .npz, .mat, .h5ad or 10x's .h5 (each plain or as "
-    ".gz, .bz2 or .xz), or a .tar archive or a folder that holds one"
+    ".gz, .bz2 or .xz), or a .tar or .zip archive or a folder that holds one"
 )
-_COMPRESSED = r"(?:\.(?:gz|bz2|xz))?"
-_MATRIX_NAME = re.compile(rf"([^.].*)\.(mtx|mm|edges|npy|npz|mat|h5ad|h5){_COMPRESSED}", re.I)
-_ARCHIVE_SUFFIX = re.compile(rf"\.(?:tar{_COMPRESSED}|tgz|tbz2?|txz)$", re.I)
+COMPRESSED = r"(?:\.(?:gz|bz2|xz))?"
+_MATRIX_NAME = re.compile(rf"([^.].*)\.(mtx|mm|edges|npy|npz|mat|h5ad|h5){COMPRESSED}", re.I)
 _MOST_LISTED = 8
 
 
@@ -35,10 +34,6 @@ def stem_and_suffix(name: str) -> tuple[str, str]:
     return (match[1], match[2].lower()) if match else ("", "")
 
 
-def archive_stem(name: str) -> str:
-    return _ARCHIVE_SUFFIX.sub("", name)
-
-
 def listed(names: Iterable[str]) -> str:
     every = list(names)
     more = f" and {len(every) - _MOST_LISTED:,} more" * (len(every) > _MOST_LISTED)
@@ -51,7 +46,23 @@ def the_only(candidates: list[str], container: str, everything: Iterable[str]) -
         raise UnknownKindError(f"the {container} has no matrix: it holds {listed(everything)}")
     if len(candidates) > 1:
         raise ValueError(
-            f"the {container} holds several matrices, and its name singles out none: "
-            f"{listed(candidates)}"
+            f"the {container} holds several matrices, {listed(candidates)}: choose one with name= "
+            "(in the command, --name)"
         )
     return candidates[0]
+
+
+def no_such(name: str, container: str, choices: Iterable[str]) -> ValueError:
+    return ValueError(
+        f"name is {abridged(name)}, but the {container} has no such matrix: it holds "
+        f"{listed(choices)}"
+    )
+
+
+def the_named(name: str, choices: list[str], container: str, separator: str) -> str:
+    """The choice that is `name`, or else the one that ends with it."""
+    if name in choices:
+        return name
+    if not (ending := [each for each in choices if each.endswith(separator + name)]):
+        raise no_such(name, container, choices)
+    return the_only(ending, container, choices)

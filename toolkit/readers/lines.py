@@ -3,10 +3,14 @@
 import codecs
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
 
 from tensorsmith.readers.source import BLOCK_BYTES, Source
 
 LONGEST_LINE = 1 << 20
+_SAMPLE_BYTES = 1 << 16
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 
 
@@ -21,8 +25,16 @@ def quote(line: str) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
+class Block(NamedTuple):
+    """Whole lines, the number of the first, and how many there are."""
+
+    text: bytes
+    number: int
+    lines: int
+
+
 class Lines:
-    """`number` is that of the next line. Whoever takes a block adds its lines to that."""
+    """`number` is that of the next line. Whoever takes `texts` adds their lines to that."""
 
     def __init__(self, source: Source) -> None:
         source.read(len(codecs.BOM_UTF8) * source.head.startswith(codecs.BOM_UTF8))
@@ -35,8 +47,8 @@ class Lines:
                 f"line {self.number} is longer than the limit of {LONGEST_LINE:,} characters"
             )
 
-    def _next_block(self) -> bytes:
-        while data := self._source.read(BLOCK_BYTES):
+    def _next_block(self, size: int = BLOCK_BYTES) -> bytes:
+        while data := self._source.read(size):
             # A carriage return at the very end may be half of a line ending.
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
             if end:
@@ -66,12 +78,27 @@ class Lines:
         """Pass the line that `peek` has shown."""
         self._at, self.number = _end_of_line(self._block, self._at), self.number + 1
 
-    def blocks(self) -> Iterator[bytes]:
-        """All the lines that have not been passed."""
+    def following(self) -> str:
+        """Some of the lines after the one that `peek` has shown, unless that is the last."""
+        end = _end_of_line(self._block, self._at)
+        if len(self._block) - end < _SAMPLE_BYTES:
+            self._block += self._next_block()
+        return decode(self._block[end : end + _SAMPLE_BYTES])
+
+    def texts(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """All the lines that have not been passed, about `size` bytes at a time."""
         rest, self._block = self._block[self._at :], b""
         if rest:
             yield rest
-        yield from iter(self._next_block, b"")
+        while text := self._next_block(size):
+            yield text
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        for text in self.texts(size):
+            count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+            block = Block(text, self.number, count or text.count(b"\r"))
+            self.number += block.lines
+            yield block
 
 
 def _end_of_line(block: bytes, start: int) -> int:

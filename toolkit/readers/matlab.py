@@ -1,62 +1,79 @@
-"""MATLAB's `.mat` files up to version 7, by SciPy. Those of version 7.3 are HDF5."""
+"""MATLAB's `.mat` files up to version 7, by SciPy in a child. Those of version 7.3 are HDF5."""
 
+import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy.io
 import scipy.sparse
 
-from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
-from tensorsmith.readers.kinds import damaged, stem_and_suffix, the_only
-from tensorsmith.readers.matlab_guard import CheckedFile
-from tensorsmith.readers.source import Source
-from tensorsmith.readers.stored_arrays import checked_csr
-from tensorsmith.sparse.formats.csr import Csr
+from tensorsmith.readers.isolation import Allowance, Stored
+from tensorsmith.readers.kinds import damaged
+from tensorsmith.readers.variables import MOST_CELLS, TEXT, Kind, choose_variable, leaves
+
+# What deflate achieves at best.
+_MOST_COMPRESSION = 1032
 
 
-def choose_variable(shapes: Mapping[str, tuple[int, ...] | None], file_name: str) -> str:
-    """`shapes` has every variable and field of a struct, with None unless it holds numbers."""
-    arrays = {name: shape for name, shape in shapes.items() if shape and len(shape) == 2}
-    for name in "Problem.A", stem_and_suffix(file_name)[0]:
-        if name in arrays:
-            return name
-    # To MATLAB a scalar and a vector are matrices too.
-    matrices = [name for name, shape in arrays.items() if min(shape) > 1]
-    return the_only(matrices or list(arrays), "file", shapes)
+def _fields(structs: Array) -> Iterator[tuple[str, Any]]:
+    for number, struct in enumerate(structs.ravel("F"), 1):
+        index = f"({number})" * (structs.size > 1)
+        yield from ((f"{index}.{field}", struct[field]) for field in structs.dtype.names or ())
 
 
-def _variables(file: CheckedFile) -> dict[str, Any]:
-    try:
-        # It would warn of repeated names. With `mat_dtype` it would drop imaginary parts.
-        with warnings.catch_warnings(action="ignore"):
-            loaded = scipy.io.loadmat(file.file, spmatrix=False, mat_dtype=not file.has_complex)
-    except (IndexError, ZeroDivisionError, scipy.io.matlab.MatReadError) as error:
-        raise ValueError(damaged(error)) from None
-    variables: dict[str, Any] = {}
-    for name, value in loaded.items():
-        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
-            variables |= {f"{name}.{field}": value[field].item() for field in value.dtype.names}
-        elif not name.startswith("__"):
-            variables[name] = value
-    return variables
+def _parts_of(value: Any) -> Iterator[tuple[str, Any]] | None:
+    # Objects and functions are of subclasses.
+    if type(value) is not np.ndarray or not value.dtype.hasobject or value.size > MOST_CELLS:
+        return None
+    if value.dtype.names:
+        return _fields(value)
+    return ((f"{{{number}}}", cell) for number, cell in enumerate(value.ravel("F"), 1))
 
 
-def _shape_of_numbers(value: Any) -> tuple[int, ...] | None:
-    is_array = isinstance(value, np.ndarray) or scipy.sparse.issparse(value)
-    return value.shape if is_array and value.dtype.kind in "biufc" else None
+def _kind(value: Any) -> Kind:
+    if not isinstance(value, np.ndarray) and not scipy.sparse.issparse(value):
+        return None
+    return (
+        TEXT if value.dtype.kind in "SU" else value.shape if value.dtype.kind in "biufc" else None
+    )
 
 
-def read_matlab(source: Source) -> Csr | Array:
-    variables = _variables(CheckedFile(source))
-    shapes = {name: _shape_of_numbers(value) for name, value in variables.items()}
-    matrix = variables[choose_variable(shapes, source.name)]
+def _variables(path: str, **options: Any) -> tuple[dict[str, Any], bool]:
+    """Also whether an imaginary part was dropped."""
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        try:
+            loaded = scipy.io.loadmat(path, appendmat=False, spmatrix=False, **options)
+        except ValueError as error:
+            raise ValueError(damaged(error)) from None
+    for warning in warned:
+        if str(warning.message).startswith("Unreadable variable"):
+            raise ValueError(damaged(str(warning.message)))
+    top = {name: value for name, value in loaded.items() if not name.startswith("__")}
+    is_cut = any(warning.category is np.exceptions.ComplexWarning for warning in warned)
+    return leaves(top, _parts_of), is_cut
+
+
+def _doubles(values: Array) -> Array:
+    return values.astype(np.float64) if values.dtype.kind in "iu" else values
+
+
+def load_matlab(path: str, file_name: str, wanted: str | None, allowance: Allowance) -> Stored:
+    allowance.begin_step(min(os.path.getsize(path) * _MOST_COMPRESSION, allowance.nbytes))
+    # MATLAB stores whole doubles as narrow integers. This gives each array its class back...
+    variables, is_cut = _variables(path, mat_dtype=True)
+    name = choose_variable({k: _kind(value) for k, value in variables.items()}, file_name, wanted)
+    matrix = variables[name]
+    del variables
     if isinstance(matrix, np.ndarray):
-        return matrix
-    data = matrix.data
-    if data.dtype.kind in "iu" and data.itemsize < 8:
-        # A sparse matrix holds doubles, which the file may store as narrow integers.
-        data = memory.contiguous(data, np.dtype(np.float64))
-    return checked_csr("csc", matrix.shape, indptr=matrix.indptr, indices=matrix.indices, data=data)
+        # ...but makes complex ones real, so those take a second reading.
+        if is_cut and np.iscomplexobj(stored := _variables(path)[0][name]):
+            return stored.astype(np.result_type(matrix.dtype, np.complex64), copy=False)
+        is_version_4 = scipy.io.matlab.matfile_version(path, appendmat=False)[0] == 0
+        return _doubles(matrix) if is_version_4 else np.asarray(matrix)
+    arrays = {"data": _doubles(matrix.data) if matrix.dtype.itemsize < 8 else matrix.data}
+    if matrix.format == "coo":
+        return "coo", matrix.shape, arrays | {"coords": matrix.coords}
+    return "csc", matrix.shape, arrays | {"indptr": matrix.indptr, "indices": matrix.indices}

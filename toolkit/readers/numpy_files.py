@@ -9,7 +9,8 @@ import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array
-from tensorsmith.readers.kinds import UnknownKindError, damaged, listed
+from tensorsmith.readers.kinds import damaged, the_named, the_only
+from tensorsmith.readers.request import Request
 from tensorsmith.readers.source import Source
 from tensorsmith.readers.stored_arrays import checked_csr, checked_dense, checked_shape
 from tensorsmith.sparse.formats.csr import Csr
@@ -43,7 +44,9 @@ def _load(source: Source) -> Array:
     return formats.read_array(cast(IO[bytes], source), allow_pickle=False)
 
 
-def read_npy(source: Source) -> Array:
+def read_npy(source: Source, request: Request) -> Array:
+    request.refuse_name("a .npy file")
+    request.refuse_edge_options("a .npy file")
     return checked_dense(_load(source))
 
 
@@ -91,16 +94,20 @@ def _sparse(archive: _Archive) -> Csr:
     return checked_csr(name, shape, **{key: archive[key] for key in _SPARSE_MEMBERS[name]})
 
 
-def read_npz(source: Source) -> Csr | Array:
-    """The matrix of SciPy's or pydata/sparse's `save_npz`, or the one array of `numpy.savez`."""
-    with zipfile.ZipFile(source.seekable_file()) as opened:
-        archive = _Archive(opened)
-        is_pydata = "shape" in archive and ("coords" in archive or "compressed_axes" in archive)
-        if "format" in archive or is_pydata:
-            return _sparse(archive)
-        if len(names := list(archive.members)) != 1 or not names[0].endswith(".npy"):
-            raise UnknownKindError(
-                "it is neither a matrix saved by scipy.sparse.save_npz or pydata/sparse nor a "
-                f"single NumPy array: the archive holds {listed(names)}"
-            )
-        return checked_dense(archive[names[0].removesuffix(".npy")])
+def is_npz(archive: zipfile.ZipFile) -> bool:
+    names = archive.namelist()
+    return bool(names) and all(name.endswith(".npy") for name in names)
+
+
+def read_npz(opened: zipfile.ZipFile, request: Request) -> Csr | Array:
+    """The matrix of SciPy's or pydata/sparse's `save_npz`, or an array of `numpy.savez`."""
+    request.refuse_edge_options("a .npz file")
+    archive = _Archive(opened)
+    is_pydata = "shape" in archive and ("coords" in archive or "compressed_axes" in archive)
+    if request.name is None and ("format" in archive or is_pydata):
+        return _sparse(archive)
+    names = [name.removesuffix(".npy") for name in archive.members]
+    if request.name is None:
+        return checked_dense(archive[the_only(names, ".npz file", names)])
+    name = the_named(request.name.removesuffix(".npy"), names, ".npz file", "/")
+    return checked_dense(archive[name])

@@ -1,7 +1,10 @@
 """The bytes that a reader is given: a file, or what a decompressor or an archive makes of one."""
 
+import contextlib
 import io
-from collections.abc import Callable
+import os
+import tempfile
+from collections.abc import Callable, Iterator
 from typing import IO, Any, cast
 
 from tensorsmith.core import memory
@@ -63,8 +66,11 @@ class WatchedFile(io.RawIOBase):
 class Source:
     """Read once, from the start. `head` shows the first bytes, and `size` is known if it seeks."""
 
-    def __init__(self, file: Any, name: str, size: int | None = None) -> None:
-        self.name, self.size, self._file = name, size, file
+    def __init__(
+        self, file: Any, name: str, size: int | None = None, path: str | None = None
+    ) -> None:
+        """`path` is where another process finds the same bytes."""
+        self.name, self.size, self._file, self._path = name, size, file, path
         self.head = self._unread = _read_fully(file, _HEAD_BYTES)
 
     def read(self, size: int) -> bytes:
@@ -76,18 +82,27 @@ class Source:
         while self.read(BLOCK_BYTES):
             pass
 
+    def _copy_to(self, copy: IO[bytes]) -> None:
+        """Refused once it takes half of the free memory, which a temporary folder may be in."""
+        while block := self.read(BLOCK_BYTES):
+            memory.require(copy.tell(), "the unpacked file, so far,")
+            copy.write(block)
+
     def seekable_file(self) -> IO[bytes]:
         """All the bytes, for a library that seeks. A stream's are held in memory."""
+        file = self._file
         if self.size is None:
-            self._file = hold(self)
-        self._file.seek(0)
-        return cast(IO[bytes], self._file)
+            self._copy_to(file := io.BytesIO())
+        file.seek(0)
+        return cast(IO[bytes], file)
 
-
-def hold(stream: Any) -> io.BytesIO:
-    """The rest of a stream, refused once it takes half of the free memory."""
-    held = io.BytesIO()
-    while block := stream.read(BLOCK_BYTES):
-        memory.require(held.tell(), "the unpacked file, so far,")
-        held.write(block)
-    return held
+    @contextlib.contextmanager
+    def as_path(self) -> Iterator[str]:
+        """All the bytes, for another process. A stream's go to a temporary file."""
+        if self._path is not None:
+            yield self._path
+            return
+        with tempfile.TemporaryDirectory(prefix="tensorsmith-") as folder:
+            with open(path := os.path.join(folder, "unpacked"), "wb") as copy:
+                self._copy_to(copy)
+            yield path

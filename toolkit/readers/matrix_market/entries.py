@@ -37,7 +37,7 @@ class _Body:
         """Without the `steps` of an automaton, no block counts as plain."""
         stated, total = self.header.entries, 0
         placeholder = b"1 " * (self.header.record.itemsize // 8) + b"\n"
-        for block in self.lines.blocks():
+        for block in self.lines.texts():
             if steps is not None and (plain := plain_entries(block, steps)):
                 block, entries, lines = plain
             else:
@@ -94,7 +94,7 @@ def _our_thread_count() -> Any:
 
 
 def _by_scipy(body: _Body) -> list[Array]:
-    header, field = body.header, body.header.field.replace("double", "real")
+    header, field = body.header, body.header.field
     values = {"pattern": "", "complex": "ff"}.get(field, header.dtype.kind)
     blocks = body.plain_blocks(automaton([*header.shape * header.is_coordinate, *values]))
     if not header.is_coordinate:

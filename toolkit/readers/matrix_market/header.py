@@ -14,12 +14,13 @@ _LARGEST_SIZE = 2**63 - 2
 # For each field: the dtype of the matrix, and how its value is described in errors.
 _FIELDS = {
     "real": (np.float64, "a real value"),
-    "double": (np.float64, "a real value"),
     "complex": (np.complex128, "a real and an imaginary part"),
     "integer": (np.int64, "an integer value that fits int64"),
     "unsigned-integer": (np.uint64, "an integer value that fits uint64"),
     "pattern": (np.float64, "no value"),
 }
+# STARsolo writes "float".
+_SYNONYMS = {"double": "real", "float": "real"}
 _BANNER_WORDS = {
     "object": ("matrix",),
     "format": ("coordinate", "array"),
@@ -64,7 +65,7 @@ def is_banner(line: str) -> bool:
 
 
 def _parse_banner(line: str) -> list[str]:
-    words = _banner_words(line)[1:]
+    words = [_SYNONYMS.get(word, word) for word in _banner_words(line)[1:]]
     if len(words) != len(_BANNER_WORDS):
         raise ValueError(
             f"the banner {quote(line)} must name an object, a format, a field and a symmetry, "
