@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from saved_files import CLEAN, read_bytes, refusal
 from support import assert_same, assert_sound
+from tensorsmith.readers.edge_list import graph
 
 WEIGHTED = np.array([[0, 0, 2.5], [1, 0, 0], [0, 0, 0]])
 
@@ -172,7 +173,8 @@ def test_labels_of_numbers():
 
 
 @pytest.mark.parametrize("prefix", ["", "n"])
-def test_many_blocks_give_every_bit(prefix):
+def test_many_blocks_give_every_bit(prefix, monkeypatch):
+    monkeypatch.setattr(graph, "_BLOCK_BYTES", 1 << 19)
     rng, count = np.random.default_rng(0), 120_000
     sources, targets, weights = np.arange(count), rng.permutation(count), rng.normal(size=count)
     rows = zip(sources.tolist(), targets.tolist(), weights.tolist(), strict=True)

@@ -47,8 +47,8 @@ class Lines:
                 f"line {self.number} is longer than the limit of {LONGEST_LINE:,} characters"
             )
 
-    def _next_block(self, size: int = BLOCK_BYTES) -> bytes:
-        while data := self._source.read(size):
+    def _next_block(self) -> bytes:
+        while data := self._source.read(BLOCK_BYTES):
             # A carriage return at the very end may be half of a line ending.
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
             if end:
@@ -85,20 +85,25 @@ class Lines:
             self._block += self._next_block()
         return decode(self._block[end : end + _SAMPLE_BYTES])
 
-    def texts(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-        """All the lines that have not been passed, about `size` bytes at a time."""
+    def texts(self) -> Iterator[bytes]:
+        """All the lines that have not been passed."""
         rest, self._block = self._block[self._at :], b""
         if rest:
             yield rest
-        while text := self._next_block(size):
-            yield text
+        yield from iter(self._next_block, b"")
 
     def blocks(self, size: int) -> Iterator[Block]:
-        for text in self.texts(size):
-            count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
-            block = Block(text, self.number, count or text.count(b"\r"))
-            self.number += block.lines
-            yield block
+        """The same, counted, and joined to at least `size` bytes."""
+        texts, first = list[bytes](), self.number
+        for text in self.texts():
+            texts.append(text)
+            feeds = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+            self.number += feeds or text.count(b"\r")
+            if sum(map(len, texts)) >= size:
+                yield Block(b"".join(texts), first, self.number - first)
+                texts, first = [], self.number
+        if texts:
+            yield Block(b"".join(texts), first, self.number - first)
 
 
 def _end_of_line(block: bytes, start: int) -> int:

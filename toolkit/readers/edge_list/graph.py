@@ -1,6 +1,5 @@
 """From the lines of an edge list to its graph's matrix."""
 
-import contextlib
 import functools
 import itertools
 from collections.abc import Sequence
@@ -14,14 +13,16 @@ from tensorsmith.kernels.runtime import thread_count
 from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.readers.edge_list import doubts
 from tensorsmith.readers.edge_list.layout import Layout, read_layout
-from tensorsmith.readers.edge_list.table import Edges, edges_in, refuse_comment_like_an_edge
+from tensorsmith.readers.edge_list.table import BadLineError, Edges, edges_in, refuse_comment_like_an_edge
 from tensorsmith.readers.kinds import UnknownKindError
-from tensorsmith.readers.lines import LONGEST_LINE, Lines, quote
+from tensorsmith.readers.lines import Lines, quote
 from tensorsmith.readers.request import Labelled, Request
 from tensorsmith.sparse.arrays import index_dtype
 from tensorsmith.sparse.formats.coo import Coo
 from tensorsmith.sparse.formats.csr import Csr
 
+# Long enough that starting pandas' parser, which takes the GIL, does not show.
+_BLOCK_BYTES = 1 << 22
 # What an edge is yet to take: in one array with all the others, and in CSR.
 _BYTES_AN_EDGE = 48
 # With `labels`, a larger id is taken for a key, and gets no row for each number below it.
@@ -31,21 +32,20 @@ _MOST_NODES = 2**32
 
 
 def _blocks_of_edges(lines: Lines, layout: Layout) -> list[Edges]:
-    parse, blocks = functools.partial(edges_in, layout=layout), lines.blocks(LONGEST_LINE)
-    parts: list[Edges] = []
-    first = next(blocks)
+    parse, first_line = functools.partial(edges_in, layout=layout), lines.number
+    parsed = in_order(parse, lines.blocks(_BLOCK_BYTES), thread_count.current(), "read")
+    parts, count = [], 0
     try:
-        parts.append(parse(first))
-    except ValueError as error:
-        if str(error).startswith(f"line {first.number} "):
-            raise UnknownKindError(str(error)) from None
-        raise
-    count = 0
-    with contextlib.closing(in_order(parse, blocks, thread_count.current(), "read")) as parsed:
         for part in parsed:
             parts.append(part)
             count += len(part.sources)
             memory.require(count * _BYTES_AN_EDGE, f"a list of {count:,} edges or more")
+    except BadLineError as error:
+        # Without one good edge, it may be no edge list at all.
+        kind = UnknownKindError if error.number == first_line else ValueError
+        raise kind(str(error)) from None
+    finally:
+        parsed.close()
     return parts
 
 

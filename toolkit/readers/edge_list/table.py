@@ -43,6 +43,12 @@ class Edges(NamedTuple):
     names: Array | None
 
 
+class BadLineError(ValueError):
+    def __init__(self, number: int, line: str, cause: str) -> None:
+        super().__init__(f"line {number} is {quote(line)}, but {cause}")
+        self.number = number
+
+
 class _BadRowError(Exception):
     """Its arguments are the row among those that are not empty, and the cause."""
 
@@ -64,7 +70,8 @@ def _frame(text: bytes, layout: Layout, separator: str, width: int) -> Any:
         header=None,
         dtype=dtypes,
         na_filter=False,
-        skipinitialspace=True,
+        # It costs a third more, and matters only before a quote.
+        skipinitialspace=b'"' in text,
         lineterminator="\n",
         low_memory=False,
         encoding_errors="replace",
@@ -217,5 +224,4 @@ def edges_in(block: Block, layout: Layout) -> Edges:
     except _BadRowError as error:
         row, cause = error.args
         at = [at for at, line in enumerate(lines) if line][row]
-        shown = quote(text.split("\n")[at])
-        raise ValueError(f"line {block.number + at} is {shown}, but {cause}") from None
+        raise BadLineError(block.number + at, text.split("\n")[at], cause) from None
