@@ -146,7 +146,7 @@ def _concat(library: str, dtype: str, elements: int, widths: Shape) -> Call:
 def _map(library: str, dtype: str, elements: int, tile: int, halo: int) -> Call:
     x = sample((-1, -1), dtype, elements)
     if library == "tensorsmith":
-        return functools.partial(ts.map_tiles, np.abs, x, tile, halo=halo)
+        return functools.partial(ts.map_tiles, np.abs, x, tile, halo=halo, boundary="reflect")
     if library == "dask":
         import dask.array
 

@@ -32,7 +32,7 @@ FILTERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 def by_tensorsmith(fn: Callable, x: zarr.Array, out: zarr.Array, tile: int) -> None:
     import tensorsmith as ts
 
-    ts.map_tiles(fn, x, tile, halo=HALO, boundary="none", workers=THREADS, out=out)
+    ts.map_tiles(fn, x, tile, halo=HALO, workers=THREADS, out=out)
 
 
 def by_dask(fn: Callable, x: zarr.Array, out: zarr.Array, tile: int) -> None:

@@ -25,7 +25,7 @@ with tempfile.TemporaryDirectory() as folder:
     ts.transpose(photo[:1])  # loads the copy engine, so that it is not counted below
     tracemalloc.start()
     # What SciPy calls "reflect" is NumPy's "symmetric".
-    ts.map_tiles(blur, photo, 256, halo=RADIUS, axes=(0, 1), boundary="symmetric", out=blurred)
+    ts.map_tiles(blur, photo, 256, halo=RADIUS, axes=(0, 1), out=blurred)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
 

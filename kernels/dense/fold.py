@@ -5,7 +5,7 @@ alone, so the band stays in cache and the bits do not depend on the threads.
 """
 
 from tensorsmith.kernels.runtime.launcher import helper, kernel, my_share
-from tensorsmith.kernels.runtime.signature import Constant, ItemsOut, Sums, SumsOut, Values, Words
+from tensorsmith.kernels.runtime.signature import Constant, ItemsOut, Numbers, Sums, SumsOut, Words
 from tensorsmith.kernels.simd import add, clear, half_bits, load, store, widened, window
 from tensorsmith.kernels.status import OK
 
@@ -26,7 +26,7 @@ def _first_reaching(position: int, spacing: int, count: int) -> int:
 @kernel
 def fold_bands(
     task: int,
-    windows: Values,
+    windows: Numbers,
     image: SumsOut,
     geometry: Words,
     band_starts: Words,

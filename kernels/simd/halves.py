@@ -11,13 +11,17 @@ from tensorsmith.kernels.simd.vector import Vector
 
 @primitive
 def widened(_: Any, value: Any, sums: Any) -> Any:
-    """A scalar or vector in the dtype of the span `sums`. If its own differs, it holds halves."""
+    """A scalar or vector in the dtype of the span `sums`. For floats, an integer holds halves."""
     is_vector = isinstance(value, Vector)
     result = Vector(sums.dtype, value.lanes) if is_vector else sums.dtype
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if result == value:
             return arguments[0]
+        if isinstance(sums.dtype, types.Integer):
+            is_signed = (value.dtype if is_vector else value).signed
+            extend = builder.sext if is_signed else builder.zext
+            return extend(arguments[0], context.get_value_type(result))
         half = ir.VectorType(ir.HalfType(), value.lanes) if is_vector else ir.HalfType()
         return builder.fpext(builder.bitcast(arguments[0], half), context.get_value_type(result))
 

@@ -12,6 +12,7 @@ import psutil
 import pytest
 import scipy.sparse as sp
 from distributed import Client, LocalCluster
+from scipy import ndimage
 from scipy.sparse.linalg import cg, svds
 
 import tensorsmith as ts
@@ -208,3 +209,11 @@ def test_tiles_on_the_cluster(client):
         lambda t: np.roll(t, 1, 0), dask.array.from_array(x, 7), 4, halo=1, boundary="wrap"
     )
     assert_same(client.compute(lazy).result(), np.roll(x, 1, 0))
+
+
+def test_labels_are_joined_across_workers(client):
+    x = np.random.default_rng(0).random((40, 40)) < 0.5
+    lazy = distributed.map_tiles(
+        ndimage.label, dask.array.from_array(x, 16), 8, halo=1, merge="labels"
+    )
+    assert_same(client.gather(client.compute(lazy)), ndimage.label(x)[0])

@@ -4,6 +4,7 @@ import pytest
 import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import tensorsmith as ts
 from models import calls
@@ -124,7 +125,7 @@ def test_nothing_is_computed_until_asked_and_then_only_what_is_needed():
     assert not read and not shapes
     assert (
         lazy[:2].compute(scheduler="sync").tolist() == [1, 1]
-        and shapes == [(11,)]
+        and shapes == [(8,)]
         and max(read) < 10
     )
 
@@ -143,3 +144,12 @@ def test_refusals():
         distributed.map_tiles(np.add, x, 3, others=[np.ones(9)])
     with pytest.raises(TypeError, match="Dask array"):
         distributed.map_tiles(np.abs, np.ones(3), 3)
+
+
+def test_by_default_the_result_is_the_whole_images():
+    def gaussian(tile):
+        return ndimage.gaussian_filter(tile, 2)
+
+    x = np.random.default_rng(0).random((65, 50))
+    lazy = distributed.map_tiles(gaussian, dask.array.from_array(x, 20), 16, halo=8)
+    assert_same(lazy.compute(scheduler="sync"), gaussian(x))

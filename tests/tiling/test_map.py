@@ -1,5 +1,6 @@
 import itertools
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -139,7 +140,53 @@ def test_scales_may_be_fractions_and_differ_by_axis():
 def test_a_tensor_is_tiled_on_its_spatial_axes():
     x, shapes = ts.Tensor(np.ones((5, 6, 3)), name="image", data_format="HWC", alignment=4), set()
     y = ts.map_tiles(lambda t: shapes.add(t.shape) or t[..., :2], x, (5, 3), halo=1)
-    assert shapes == {(7, 5, 3)} and (y.name, y.data_format, y.shape) == ("image", "HWC", (5, 6, 2))
+    assert shapes == {(5, 4, 3)} and (y.name, y.data_format, y.shape) == ("image", "HWC", (5, 6, 2))
+
+
+@pytest.mark.parametrize("mode", ["reflect", "mirror", "nearest", "constant"])
+def test_by_default_the_result_is_the_whole_images(mode):
+    def gaussian(tile):
+        return ndimage.gaussian_filter(tile, 2, mode=mode)
+
+    x = np.random.default_rng(0).random((129, 150))
+    assert_same(ts.map_tiles(gaussian, x, 64, halo=8), gaussian(x))
+
+
+@pytest.mark.parametrize("option", [{"pad_tiles": True}, {"result_halo": 2}, {"fill": 0}])
+def test_options_for_a_model_keep_a_halo_on_every_side(option):
+    def fn(tile):
+        return tile + tile.sum()
+
+    x, options = np.arange(63).reshape(7, 9), {"halo": 2} | option
+    padded = ts.map_tiles(fn, x, 4, boundary="reflect", **options)
+    assert_same(ts.map_tiles(fn, x, 4, **options), padded)
+    assert not np.array_equal(ts.map_tiles(fn, x, 4, halo=2), padded)
+
+
+@pytest.mark.parametrize("fn", [lambda tile: tile.reshape(6), lambda _: np.ones(6)])
+def test_an_error_on_an_edge_tile_names_the_boundary(fn):
+    def notes(**options):
+        with pytest.raises(ValueError) as raised:
+            ts.map_tiles(fn, np.ones(12), 4, **options)
+        return " ".join(getattr(raised.value, "__notes__", []))
+
+    assert "boundary='reflect'" in notes(halo=1)
+    assert "boundary" not in notes(halo=1, boundary="none") + notes()
+
+
+@pytest.mark.parametrize("path", ["image.zarr", Path("image.zarr")])
+def test_a_path_is_no_array(path):
+    x = np.ones((4, 4))
+    for name, options in {"x": {"x": path}, "out": {"out": path}, "0]": {"others": [path]}}.items():
+        with pytest.raises(TypeError, match=re.escape(f"{name} is the path 'image.zarr'")):
+            ts.map_tiles(np.add, **{"x": x, "tile_shape": 2} | options)
+
+
+def test_an_unknown_option():
+    with pytest.raises(
+        TypeError, match=r"map_tiles\(\) got an unexpected keyword argument 'hallo'"
+    ):
+        ts.map_tiles(np.abs, np.ones(4), 2, hallo=1)
 
 
 def test_entries_for_whole_axes_may_be_spelled_out():
@@ -209,7 +256,7 @@ def test_an_error_in_the_function_names_the_tile():
         (ValueError, "say with axes", np.abs, {"tile_shape": (4,)}),
         (ValueError, "axis 1 of (6, 9) is not tiled", np.abs, {"axes": 0}),
         (ValueError, "halo is -1", np.abs, {"halo": -1}),
-        (ValueError, "of memory", np.abs, {"halo": 10**9}),
+        (ValueError, "of memory", np.abs, {"halo": 10**9, "boundary": "edge"}),
         (ValueError, "on axis 1", np.abs, {"scale": 0.5}),
         (ValueError, "scale is nan", np.abs, {"scale": np.nan}),
         (ValueError, "batch_size is 0", np.abs, {"batch_size": 0}),

@@ -149,7 +149,7 @@ def test_what_has_no_weight_does_not_count(window):
     def spoil_the_halo(tile):
         return np.pad(tile[2:-2, 2:-2], 2, constant_values=np.nan)
 
-    assert_same(ts.map_tiles(spoil_the_halo, GREY, 8, halo=2, merge=window), GREY)
+    assert_same(ts.map_tiles(spoil_the_halo, GREY, 8, halo=2, merge=window, boundary="edge"), GREY)
     narrow = window * np.pad(np.ones(2), 5)
     np.testing.assert_allclose(ts.map_tiles(np.copy, GREY, 8, halo=2, merge=narrow), GREY, 1e-12)
 
@@ -168,7 +168,7 @@ def test_out_gets_the_result_cast(source, dest, merge):
 
 def test_a_position_says_where_the_tile_is():
     seen = []
-    options = {"halo": 2, "axes": (1, 2), "with_position": True}
+    options = {"halo": 2, "axes": (1, 2), "with_position": True, "boundary": "reflect"}
     ts.map_tiles(lambda t, at: seen.append((t, at)) or t, IMAGE, (20, 16), **options)
     assert [at.number for _, at in seen] == list(range(6))
     tile, at = seen[2]

@@ -224,10 +224,70 @@ def test_a_lazy_xarray_is_read_by_its_chunks_and_stays_lazy(tmp_path, monkeypatc
     assert info.bytes_accessed == 2 * IMAGE.nbytes
 
 
+class Reopening:
+    __slots__ = ("name", "path")
+    shape, dtype = IMAGE.shape, IMAGE.dtype
+
+    def __init__(self, path, name=None):
+        self.path, self.name = path, name
+
+    def __getitem__(self, key):
+        if self.name is None:
+            return zarr.open(self.path)[key]
+        with h5py.File(self.path, "r+") as file:
+            return file[self.name][key]
+
+
+def test_a_wrapper_of_another_array_in_the_same_file(hdf5):
+    _, out = (hdf5.create_dataset(name, data=IMAGE) for name in "xy")
+    ts.map_tiles(smooth, Reopening(hdf5.filename, "x"), 20, out=out, **OPTIONS)
+    assert_same(out[...], EXPECTED)
+
+
+UNEVEN = (10, 20, 15), (2, 50)
+
+
+class Rectilinear(ThreadSafe):
+    """As Zarr from version 3.2 on shows a grid of uneven chunks."""
+
+    read_chunk_sizes = write_chunk_sizes = UNEVEN
+
+    def __init__(self, array):
+        self._array, self.shape, self.dtype, self.store = array, array.shape, array.dtype, object()
+        self.reads, self.writes, self.threads = Counter(), Counter(), set()
+
+    def _touched(self, _):
+        self.threads.add(threading.current_thread())
+
+    @property
+    def chunks(self):
+        raise NotImplementedError
+
+
+def test_uneven_chunks_are_written_by_one_thread():
+    x, out = Rectilinear(IMAGE), Rectilinear(np.zeros_like(IMAGE))
+    ts.map_tiles(smooth, x, 8, out=out, workers=3, **OPTIONS)
+    assert out.threads == {threading.current_thread()}
+    assert_same(out[...], EXPECTED)
+
+
+@pytest.mark.skipif(not hasattr(zarr.Array, "read_chunk_sizes"), reason="needs Zarr 3.2")
+@pytest.mark.parametrize("grid", [{"chunks": UNEVEN}, {"chunks": (5, 2), "shards": UNEVEN}])
+def test_zarrs_rectilinear_chunks(grid):
+    with zarr.config.set({"array.rectilinear_chunks": True}):
+        x, out = (zarr.create_array({}, shape=IMAGE.shape, dtype="f4", **grid) for _ in "xy")
+        x[...] = IMAGE
+        ts.map_tiles(smooth, x, 8, out=out, workers=3, **OPTIONS)
+        assert_same(out[...], EXPECTED)
+
+
 def test_the_inputs_own_store_is_refused_by_any_name(tmp_path, hdf5, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (stored,), dataset = in_group(tmp_path / "group", x=IMAGE), hdf5.create_dataset("x", data=IMAGE)
     hdf5["link"], in_memory = dataset, in_zarr({}, IMAGE)
+    layout = h5py.VirtualLayout(IMAGE.shape, IMAGE.dtype)
+    layout[...] = h5py.VirtualSource(dataset)
+    hdf5.create_virtual_dataset("virtual", layout)
     pairs = [
         (stored, stored),
         (zarr.open("group/../group/x", mode="r"), stored),
@@ -241,6 +301,11 @@ def test_the_inputs_own_store_is_refused_by_any_name(tmp_path, hdf5, monkeypatch
         (hdf5["link"], dataset),
         (h5py.File(os.path.relpath(hdf5.filename), "r+")["x"], dataset),
         (dask.array.from_array(hdf5["x"]), dataset),
+        (hdf5["virtual"], dataset),
+        (dataset, hdf5["virtual"]),
+        (Reopening(tmp_path / "group" / "x"), stored),
+        (Reopening(hdf5.filename, "x"), dataset),
+        (dask.array.map_blocks(np.add, dask.array.ones(IMAGE.shape), stored, dtype="f4"), stored),
         (values := IMAGE.copy(), Counting(values, (5, 5))),
     ]
     for x, out in pairs:

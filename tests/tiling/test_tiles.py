@@ -265,3 +265,9 @@ def test_tiles_and_plans_pickle():
 def test_bad_arguments(error, message, tile_shape, options):
     with pytest.raises(error, match=re.escape(message)):
         ts.to_tiles(np.ones((4, 4)), tile_shape, **options)
+
+
+def test_one_integer_is_for_each_axis_that_map_tiles_would_cut():
+    assert ts.plan_tiles((10, 9, 3), 4).grid == (3, 3, 1)
+    assert ts.plan_tiles((10, 9, 30), 4, axes=(0, 1)).tile_shape == (4, 4, 30)
+    assert ts.to_tiles(np.ones((8, 9, 10)), 4, data_format="CHW").grid == (1, 3, 3)

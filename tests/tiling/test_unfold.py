@@ -75,12 +75,42 @@ def test_unfold_lays_out_every_window(data, setting, dtype, last, team):
 def test_fold_adds_each_element_where_it_came_from(dtype, setting, rng, last, team, band):
     shape, field, options = setting
     homes = unfolded(np.arange(1, math.prod(shape) + 1).reshape(shape), field, **options)
-    patches, sums = values(rng, homes.shape, dtype), np.zeros(math.prod(shape) + 1, dtype)
+    patches = values(rng, homes.shape, dtype)
+    sums = np.zeros(math.prod(shape) + 1, "i4" if dtype == "u1" else dtype)
     np.add.at(sums, homes, patches)
     expected, w, letters = in_format(last, sums[1:].reshape(shape), patches)
     fold._tables.cache_clear()
     with forced_threads(team), unchanged(w), mock.patch.object(fold, "_BAND_BYTES", band):
-        assert_same(ts.fold(w, expected.shape, field, data_format=letters, **options), expected)
+        options |= {"data_format": letters, "out": np.empty(expected.shape, sums.dtype)}
+        assert_same(ts.fold(w, expected.shape, field, **options), expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", ">i2", "i8", "u8"])
+@given(st.data())
+def test_an_integer_sum_is_exact_or_is_refused(dtype, data):
+    limits = np.iinfo(dtype)
+    items = st.integers(limits.min, limits.max) | st.sampled_from([0, 1, limits.min, limits.max])
+    w = data.draw(st.lists(st.lists(items, min_size=3, max_size=3), min_size=3, max_size=3))
+    sums = [sum(w[k][at - k] for k in range(3) if 0 <= at - k < 3) for at in range(5)]
+    w, out = np.array(w, dtype), np.zeros((1, 5), dtype)
+    if limits.min <= min(sums) and max(sums) <= limits.max:
+        assert ts.fold(w, (1, 5), (3,))[0].tolist() == sums
+    else:
+        with pytest.raises(ValueError, match=f"which .*{limits.bits}|which {dtype}"):
+            ts.fold(w, (1, 5), (3,), out=out)
+        assert not out.any()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "wider"), [("u1", "u2"), ("u1", "f4"), ("?", "u1"), ("f2", "f4"), ("f4", "c16")]
+)
+def test_out_may_be_wider(dtype, wider):
+    w = ts.unfold(np.full((1, 5, 5), 200).astype(dtype), 3)
+    counts = np.outer(*[[1, 2, 3, 2, 1]] * 2)[None]
+    out = ts.fold(w, (5, 5), 3, out=np.empty((1, 5, 5), wider))
+    assert_same(out, (counts * w[0, 0].item()).astype(wider))
+    mean = ts.fold(w, (5, 5), 3, merge="average", out=np.empty((1, 5, 5), "f8"))
+    assert (mean == w[0, 0]).all()
 
 
 @given(
@@ -155,6 +185,7 @@ X, W = np.ones((1, 2, 4, 5)), np.ones((1, 18, 6))
         (ValueError, "have shape (1, 16, 6)", lambda: ts.fold(W, (3, 4), 2)),
         (ValueError, "expected the axes", lambda: ts.fold(W, (2, 4, 5), (3, 3))),
         (ValueError, "a matrix or a batch", lambda: ts.fold(X, X.shape, 3)),
+        (TypeError, "or a wider one", lambda: ts.fold(W, X.shape, 3, out=X.astype("f2"))),
         (TypeError, "not supported", lambda: ts.fold(W.astype("S1"), X.shape, 3)),
         (TypeError, "floating point", lambda: ts.fold(W.astype(int), X.shape, 3, merge="average")),
     ],

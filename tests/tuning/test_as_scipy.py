@@ -63,7 +63,7 @@ def test_in_every_other_way_it_is_a_scipy_array():
         matrix @ np.ones(3)
 
 
-def test_it_is_a_read_only_snapshot():
+def test_it_is_read_only():
     op = tuned()
     matrix, x = op.as_scipy(), np.ones(40)
     changes = [
@@ -80,11 +80,32 @@ def test_it_is_a_read_only_snapshot():
     own.data *= 5
     own[0, 0] = A[0, 0] * 5
     assert_same(own @ x, 5 * A @ x)
-    op.update(2 * A.data)
-    assert_same(matrix @ x, A @ x)
-    assert_same(op.T.as_scipy().toarray(), 2 * A.T.toarray())
     matrix.data = 3 * matrix.data
     assert_same(x @ matrix.T, 3 * A @ x)
+
+
+@pytest.mark.parametrize("format", ["csr", "sell"])
+@pytest.mark.parametrize("a", [A, (A * (1 + 2j)).tocsc()], ids=["real", "complex"])
+def test_it_follows_every_update_in_everything(a, format):
+    op = ts.tune(a, format=format)
+    matrix, adjoint = op.as_scipy(), op.H.as_scipy()
+    views = [matrix, matrix.T.T, sp.csr_matrix(matrix), op.T.as_scipy().T]
+    own, pickled = matrix.copy(), pickle.loads(pickle.dumps(op))
+    for factor in 2, -3:
+        op.update(factor * a.data)
+        views.append(op.as_scipy())
+        expected = factor * a.toarray()
+        for view in views:
+            assert_same(view.toarray(), expected)
+            assert_same(view @ np.ones(40), expected.sum(1))
+            assert_same((view @ a.T).toarray(), expected @ a.T.toarray())
+        assert_same(adjoint.toarray(), expected.conj().T)
+        assert_same(adjoint @ np.ones(60), expected.conj().sum(0))
+    with pytest.raises(ValueError, match="shape"):
+        op.update(a.data[1:])
+    assert_same(matrix.toarray(), expected)
+    assert_same(own.toarray(), a.toarray())
+    assert_same(pickled.as_scipy().toarray(), a.toarray())
 
 
 @pytest.mark.parametrize(

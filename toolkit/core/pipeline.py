@@ -19,7 +19,8 @@ def in_order(
     Close the generator, so that its threads end with an error of the caller's too.
     """
     if workers == 1:
-        yield from map(function, items)
+        # Not `map`, which would take a StopIteration from the function for the end.
+        yield from (function(item) for item in items)
         return
     started = collections.deque[Future[Result]]()
     pool = ThreadPoolExecutor(workers, name, events.join_operation)

@@ -12,6 +12,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from tensorsmith.core.checks import Array, Shape, movable_array
+from tensorsmith.distributed.tile_labels import numbering_tasks
 from tensorsmith.distributed.tile_tasks import Tasks
 from tensorsmith.tiling.boxes import common, shape_of, shifted, touching
 from tensorsmith.tiling.mapping.axes import Form
@@ -122,13 +123,11 @@ class Graph:
             zip(self._mapping.outputs, self._tasks.forms, strict=True)
         ):
             name, zeros = f"output{number}-{self._name}", [0] * len(form.untiled)
-            layer = {
-                (name, *form.arranged(index, zeros)): (
-                    operator.itemgetter(number),
-                    (self._name, *index),
-                )
-                for index in self._indices()
-            }
+            form, layer = output.merge.merged(form), {}
+            tasks = {at: (operator.itemgetter(number), (self._name, *at)) for at in self._indices()}
+            if output.merge.name == "labels":
+                layer, tasks = numbering_tasks(name, output.axes, form, tasks)
+            layer |= {(name, *form.arranged(at, zeros)): task for at, task in tasks.items()}
             graph = HighLevelGraph(
                 {**common_part.layers, name: layer},
                 {**common_part.dependencies, name: {self._name}},

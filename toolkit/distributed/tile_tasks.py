@@ -7,12 +7,14 @@ so that no tile runs twice.
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, Shape
 from tensorsmith.core.indexing import view_of
+from tensorsmith.distributed.tile_labels import LabelledChunk
 from tensorsmith.kernels.runtime import thread_count
 from tensorsmith.tiling.boxes import Box, common, corner_of, shape_of, shifted
 from tensorsmith.tiling.mapping.axes import Form
@@ -34,6 +36,8 @@ def _box(output: Output, block: Sequence[range]) -> list[slice]:
 
 
 def _cut(output: Output, place: Shape, result: Array, box: Box) -> Array:
+    if output.merge.name == "labels":  # which are joined by their halos
+        return result
     spans = [axis.span(index) for axis, index in zip(output.axes, place, strict=True)]
     shared = [slice(each.start, max(each.start, each.stop)) for each in map(common, spans, box)]
     return view_of(result, map(shifted, shared, corner_of(spans)))
@@ -70,11 +74,16 @@ class Tasks:
         pairs = zip(self.mapping.outputs, results, strict=True)
         return [_cut(output, place, result, _box(output, block)) for output, result in pairs]
 
-    def _stitched(self, block: Sequence[range], shares: Iterable[Share]) -> list[Array]:
-        chunks, stitchers = [], []
+    def _stitched(self, block: Sequence[range], shares: Iterable[Share]) -> list[Any]:
+        """An array for each output, or a `LabelledChunk`."""
+        chunks, stitchers = list[Any](), list[Stitcher | LabelledChunk]()
         for output, form in zip(self.mapping.outputs, self.forms, strict=True):
             output.merge.check_dtype(form.dtype)
             box = _box(output, block)
+            if output.merge.name == "labels":
+                chunks.append(LabelledChunk(output.axes, output.merge.merged(form), box))
+                stitchers.append(chunks[-1])
+                continue
             chunks.append(chunk := memory.allocate(form.shape(shape_of(box)), form.dtype))
             stitchers.append(
                 Stitcher(ArrayWriter(chunk, form).write, output.axes, output.merge, box)

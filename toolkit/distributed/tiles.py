@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import dask.array
@@ -12,14 +12,17 @@ from tensorsmith.distributed.tile_graph import Graph, blocks_for, chunks_of
 from tensorsmith.distributed.tile_tasks import Tasks
 from tensorsmith.tiling.boundary import STATISTICS
 from tensorsmith.tiling.mapping.axes import Form
+from tensorsmith.tiling.mapping.keywords import Options, with_options
 from tensorsmith.tiling.mapping.options import Mapping, checked_mapping, named_inputs, one_for_each
 from tensorsmith.tiling.mapping.reading import Reader
 from tensorsmith.tiling.mapping.results import Results
 from tensorsmith.tiling.mapping.running import Runner
 from tensorsmith.tiling.mapping.sources import Whole
+from tensorsmith.tiling.tensor import refuse_path
 
 
 def _check_lazy(name: str, array: Any) -> None:
+    refuse_path(array, name)
     if not isinstance(array, dask.array.Array):
         raise TypeError(f"{name} is {reprlib.repr(array)}, expected a Dask array")
     if any(map(math.isnan, array.shape)):
@@ -46,7 +49,11 @@ def _forms(mapping: Mapping, dtype: object) -> list[Form]:
         output.tiled is not None for output in mapping.outputs
     )
     has_tiles = all(mapping.grid.counts)
-    forms = _probed(mapping) if is_unknown and has_tiles else [mapping.inputs[0].form] * len(dtypes)
+    forms = (
+        _probed(mapping)
+        if is_unknown and has_tiles
+        else list(map(mapping.stand_in, mapping.outputs))
+    )
     return [
         form if each is None else form._replace(dtype=np.dtype(each))
         for form, each in zip(forms, dtypes, strict=True)
@@ -78,56 +85,22 @@ def _lazy_results(mapping: Mapping, arrays: list[Any], forms: list[Form]) -> lis
     ]
 
 
+@with_options
 def map_tiles(
-    fn: Callable[..., object],
-    x: Any,
-    tile_shape: object,
-    *,
-    halo: object = 0,
-    boundary: str = "reflect",
-    merge: object = "crop",
-    axes: object = None,
-    batch_size: int | None = None,
-    pad_tiles: bool = False,
-    scale: object = 1,
-    dtype: object = None,
-    fill: object = 0,
-    others: Sequence[Any] = (),
-    outputs: int | None = None,
-    result_halo: object = None,
-    result_axes: object = None,
-    with_position: bool = False,
-    workers: int = 1,
+    fn: Callable[..., object], x: Any, tile_shape: object, *, dtype: object = None, **options: Any
 ) -> Any:
     """Return what `tensorsmith.map_tiles` gives for `x`, as a lazy Dask array for each output.
 
     To learn a result's dtype and untiled axes, `fn` is called now on one tile of ones. Give `dtype`
     to avoid that, if those axes are as in `x`.
 
-    >>> x = dask.array.arange(7, chunks=1)
+    >>> x = dask.array.arange(8, chunks=1)
     >>> map_tiles(lambda tile: np.convolve(tile, [1, 1, 1], "same"), x, 3, halo=1).compute()
-    array([ 2,  3,  6,  9, 12, 15, 16])
+    array([ 1,  3,  6,  9, 12, 15, 18, 13])
     """
-    arrays = named_inputs(x, others)
+    asked = Options(**options)
+    arrays = named_inputs(x, asked.others)
     for name, array in arrays.items():
         _check_lazy(name, array)
-    mapping = checked_mapping(
-        fn,
-        arrays,
-        None,
-        tile_shape,
-        halo=halo,
-        boundary=boundary,
-        fill=fill,
-        merge=merge,
-        axes=axes,
-        batch_size=batch_size,
-        pad_tiles=pad_tiles,
-        scale=scale,
-        outputs=outputs,
-        result_halo=result_halo,
-        result_axes=result_axes,
-        with_position=with_position,
-        workers=workers,
-    )
+    mapping = checked_mapping(fn, arrays, None, tile_shape, asked)
     return mapping.returned(_lazy_results(mapping, list(arrays.values()), _forms(mapping, dtype)))

@@ -18,7 +18,7 @@ from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.runtime.target import converts_halves
 from tensorsmith.tiling.patches import Patches, patches_of, spatial_count
 from tensorsmith.tiling.shape import TensorShape, agreed_format, spatial_axes
-from tensorsmith.tiling.tensor import elements_of, format_of, result_like
+from tensorsmith.tiling.tensor import elements_of, format_of, result_like, writable_elements
 from tensorsmith.tiling.windows import Window
 
 _BAND_BYTES = 32768
@@ -69,10 +69,14 @@ def _is_native_half(dtype: DType) -> bool:
 
 
 def _add_windows(sums: Array, matrix: Array, patches: Patches) -> None:
-    stored = np.dtype(np.uint16) if _is_native_half(matrix.dtype) else sums.dtype
-    if matrix.dtype != sums.dtype and stored == sums.dtype:
-        matrix = memory.contiguous(matrix, stored)
-    elif not matrix.flags.c_contiguous:
+    if _is_native_half(matrix.dtype) and sums.dtype == np.float32:
+        stored = np.dtype(np.uint16)
+    elif matrix.dtype.kind in "biu" and sums.dtype.kind in "iu" and matrix.dtype.isnative:
+        stored = np.dtype(np.uint8) if matrix.dtype == bool else matrix.dtype  # the kernel widens
+    else:
+        matrix = matrix if matrix.dtype == sums.dtype else memory.contiguous(matrix, sums.dtype)
+        stored = sums.dtype
+    if not matrix.flags.c_contiguous:
         matrix = copy_of(matrix)
     lanes = VECTOR // sums.itemsize
     widths = lanes, max(1, lanes // 4)
@@ -90,14 +94,60 @@ def _coverage(patches: Patches, dtype: DType) -> Array:
     return counts
 
 
+def _holds(dtype: DType, least: int, most: int) -> bool:
+    return dtype.kind in "iu" and np.iinfo(dtype).min <= least and most <= np.iinfo(dtype).max
+
+
+def _overflow(value: object, dtype: DType) -> ValueError:
+    return ValueError(
+        f"windows add up to {value}, which {dtype} cannot hold: give an out of a wider dtype"
+    )
+
+
+def _refuse_wrapped(sums: Array, matrix: Array, patches: Patches) -> None:
+    """A sum that has wrapped is 2**64 from the true one, which floats get far closer to."""
+    rough = memory.allocate(sums.shape, np.dtype(np.float64))
+    _add_windows(rough, matrix, patches)
+    if (wrapped := rough[np.abs(rough - sums) > 2.0**63]).size:
+        raise _overflow(f"{wrapped[0]:.4g}", sums.dtype)
+
+
+def _add_integers(image: Array, matrix: Array, patches: Patches) -> None:
+    """In a dtype that no sum can pass, and only then into the image, if they fit that."""
+    terms, is_signed = math.prod(patches.fields), matrix.dtype.kind == "i"
+    limits = np.iinfo(np.uint8 if matrix.dtype == bool else matrix.dtype)
+    least, most = limits.min, limits.max
+    if matrix.itemsize == 8 and matrix.size:  # nothing is wider, but the values may be small
+        least, most = int(matrix.min()), int(matrix.max())
+    widths = [np.dtype(f"{'ui'[is_signed]}{size}") for size in (2, 4, 8) if size >= matrix.itemsize]
+    choices = [image.dtype] * image.dtype.isnative + widths
+    safe = next((each for each in choices if _holds(each, terms * least, terms * most)), None)
+    if safe is not None and safe == image.dtype:
+        _add_windows(image, matrix, patches)
+        return
+    sums = memory.allocate(image.shape, widths[-1] if safe is None else safe)
+    _add_windows(sums, matrix, patches)
+    if safe is None:
+        _refuse_wrapped(sums, matrix, patches)
+    for extreme in int(sums.min()), int(sums.max()):
+        if not _holds(image.dtype, extreme, extreme):
+            raise _overflow(extreme, image.dtype)
+    image[...] = sums
+
+
 def _fill(image: Array, matrix: Array, patches: Patches, average: bool) -> None:
     axes = zip(patches.windows, patches.lengths, strict=True)
-    if all(each == Window(each.field, each.field) and n % each.field == 0 for each, n in axes):
-        # The windows partition the image, so there is nothing to add.
+    is_partition = all(
+        each == Window(each.field, each.field) and n % each.field == 0 for each, n in axes
+    )
+    if is_partition and image.dtype == matrix.dtype:  # there is nothing to add
         shape, in_matrix, in_image = patches.strided_box(matrix, image)
         run_copy(plan_copy(shape, image.itemsize, in_image, in_matrix), image, matrix)
         return
-    dtype = value_dtype(matrix.dtype)
+    if image.dtype.kind in "iu":
+        _add_integers(image, matrix, patches)
+        return
+    dtype = value_dtype(image.dtype)
     sums = image if image.dtype == dtype else memory.allocate(image.shape, dtype)
     _add_windows(sums, matrix, patches)
     if average:
@@ -107,6 +157,13 @@ def _fill(image: Array, matrix: Array, patches: Patches, average: bool) -> None:
         round_to_halves(task, sums, image)
     elif sums is not image:
         image[...] = sums
+
+
+def _result_dtype(given: DType, out: object) -> DType:
+    dtype = given if out is None else writable_elements(out, "out").dtype
+    if not np.can_cast(given, dtype):
+        raise TypeError(f"out has dtype {dtype}, expected that of w, {given}, or a wider one")
+    return dtype
 
 
 def _image_of(w: object, shape: object, field: object, data_format: object) -> tuple[Shape, str]:
@@ -148,16 +205,20 @@ def fold(
 ) -> Any:
     """Return the image of `shape` in which the windows `w` are added up: `unfold`'s adjoint.
 
-    `merge="average"` divides each sum by its number of windows, and so undoes `unfold`.
+    `merge="average"` divides each sum by its number of windows, and so undoes `unfold`. An
+    integer sum that overflows is a ValueError, and `out` may have a wider dtype than `w`.
 
     >>> fold(np.ones((1, 4, 2), int), (1, 1, 2, 3), 2)[0, 0]
     array([[1, 2, 1],
            [1, 2, 1]])
     """
     matrix = elements_of(w, "w")
-    dtype = value_dtype(matrix.dtype)
-    if one_of(merge, "merge", ("sum", "average")) == "average" and dtype.kind not in "fc":
-        raise TypeError(f"w has dtype {matrix.dtype}, but merge='average' needs floating point")
+    dtype = _result_dtype(matrix.dtype, out)
+    is_whole = value_dtype(dtype).kind not in "fc"
+    if one_of(merge, "merge", ("sum", "average")) == "average" and is_whole:
+        raise TypeError(
+            f"w has dtype {matrix.dtype}, but merge='average' needs floating point in w or in out"
+        )
     dims, letters = _image_of(w, shape, field, data_format)
     patches = patches_of(dims, letters, field, stride, padding, dilation)
     if matrix.shape != patches.matrix_shape:
@@ -166,7 +227,7 @@ def fold(
             f"have shape {patches.matrix_shape}"
         )
     labels = None if "S" in letters else letters
-    result, elements = result_like(w, dims, matrix.dtype, out, data_format=labels)
+    result, elements = result_like(w, dims, dtype, out, data_format=labels)
     if elements.size:
         with writing(patches.standard_view(elements), matrix, contiguous=True) as image:
             _fill(image, matrix, patches, merge == "average")

@@ -8,6 +8,7 @@ from typing import Any
 from tensorsmith.core.checks import Array
 from tensorsmith.core.events import UNKNOWN, Cost, Described, recorded
 from tensorsmith.tiling.mapping.job import Job
+from tensorsmith.tiling.mapping.keywords import Options, with_options
 from tensorsmith.tiling.mapping.options import checked_mapping, named_inputs
 from tensorsmith.tiling.mapping.stores import Store, is_store
 from tensorsmith.tiling.shape import checked_format
@@ -54,70 +55,43 @@ def _cost(
 
 
 @recorded(_cost)
+@with_options
 def map_tiles(
     fn: Callable[..., object],
     x: object,
     tile_shape: object,
     *,
-    halo: object = 0,
-    boundary: str = "reflect",
-    merge: object = "crop",
-    axes: object = None,
-    batch_size: int | None = None,
-    pad_tiles: bool = False,
-    scale: object = 1,
     out: Any = None,
     progress: bool = False,
-    fill: object = 0,
-    others: Sequence[object] = (),
-    outputs: int | None = None,
-    result_halo: object = None,
-    result_axes: object = None,
-    with_position: bool = False,
-    workers: int = 1,
     start: int = 0,
+    **options: Any,
 ) -> Any:
     """Run `fn` on each tile of `x` with its halo, and return the results stitched together.
 
     `x`, `others` and `out` may be stores, such as Zarr arrays and h5py datasets, which are read and
     written a region at a time.
 
-    What `fn` gets: a new C-ordered array, with the axes outside `axes` whole. Past the edges it is
-    padded by `boundary`, a mode of `numpy.pad` ("constant" takes `fill`), or not at all with
-    "none". The same tile of each of `others` follows, and then, if `with_position`, where it is.
-    `batch_size` stacks tiles on a new first axis, and `pad_tiles` makes every tile and batch full.
+    What `fn` gets: a new C-ordered array, with the axes outside `axes` whole. It stops at the edges
+    of `x`, so that `fn` treats them as it would in the whole, unless `boundary` is a mode of
+    `numpy.pad` ("constant" takes `fill`). With `pad_tiles`, `result_halo` or `fill`, the default
+    is "reflect". The same tile of each of `others` follows, and then, if `with_position`, where it
+    is. `batch_size` stacks tiles on a new first axis, and `pad_tiles` fills up tiles and batches.
 
     What `fn` returns: `scale` times the tile's extent on each tiled axis, with the halo, or with
     only `result_halo` of it. The other axes may change, come or go; `result_axes` says where the
     tiled ones are if their extents do not tell. With `outputs=n` it returns n arrays, and so does
-    this. `merge` is "crop", "average", "blend", "gaussian" or a window of weights.
+    this. `merge` is "crop", "average", "blend", "gaussian", a window of weights, or "labels" to
+    give each object one id over all tiles.
 
     `workers` threads run `fn`. With `out`, an error names the `start` from which the run can go on.
 
     >>> import numpy as np
-    >>> map_tiles(lambda tile: np.convolve(tile, [1, 1, 1], "same"), np.arange(7), (3,), halo=1)
-    array([ 2,  3,  6,  9, 12, 15, 16])
+    >>> map_tiles(lambda tile: np.convolve(tile, [1, 1, 1], "same"), np.arange(8), (3,), halo=1)
+    array([ 1,  3,  6,  9, 12, 15, 18, 13])
     """
-    given = named_inputs(x, others)
-    _refuse_inputs_in_x(fn, x, len(given) + bool(with_position))
+    asked = Options(**options)
+    given = named_inputs(x, asked.others)
+    _refuse_inputs_in_x(fn, x, len(given) + bool(asked.with_position))
     inputs = {name: _readable(each, name) for name, each in given.items()}
-    mapping = checked_mapping(
-        fn,
-        inputs,
-        checked_format(format_of(x), None),
-        tile_shape,
-        halo=halo,
-        boundary=boundary,
-        fill=fill,
-        merge=merge,
-        axes=axes,
-        batch_size=batch_size,
-        pad_tiles=pad_tiles,
-        scale=scale,
-        outputs=outputs,
-        result_halo=result_halo,
-        result_axes=result_axes,
-        with_position=with_position,
-        workers=workers,
-    )
+    mapping = checked_mapping(fn, inputs, checked_format(format_of(x), None), tile_shape, asked)
     return mapping.returned(Job(mapping, inputs, out, start).run(x, progress))

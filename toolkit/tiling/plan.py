@@ -126,11 +126,15 @@ class TilePlan(Displayed):
         )
 
 
+def _spatial(rank: int, letters: str | None, axes: object) -> Shape:
+    return spatial_axes(letters or "") if axes is None else axis_numbers(axes, rank)
+
+
 def _windows(
     shape: Shape, field: object, stride: object, padding: object, letters: str | None, axes: object
 ) -> list[Window]:
     windows = [Window()] * len(shape)
-    spatial = spatial_axes(letters or "") if axes is None else axis_numbers(axes, len(shape))
+    spatial = _spatial(len(shape), letters, axes)
     if field is None:
         is_default = is_integer(stride) and stride == 1 and str(padding).lower() == "valid"
         if not is_default:
@@ -161,6 +165,7 @@ def plan_tiles(
 ) -> TilePlan:
     """Return the geometry of `to_tiles` for a tensor of `shape`, without any data.
 
+    One integer as `tile_shape` is for each spatial axis, or for all axes if none is spatial.
     With `max_bytes` and `dtype`, the extents of `tile_shape` that are None (by default all) are
     chosen so that a tile fits, as little as possible is read twice, and the tiles are few.
 
@@ -175,8 +180,11 @@ def plan_tiles(
     letters = agreed_format(len(dims), data_format, *(each.data_format for each in labelled))
     windows = _windows(dims, field, stride, padding, letters, axes)
 
-    given = (None,) * len(dims) if tile_shape is None else tile_shape
-    extents = (given,) if is_integer(given) else as_tuple(extents_of(given), "tile_shape")
+    if tile_shape is None or is_integer(tile_shape):
+        cut = _spatial(len(dims), letters, axes) or range(len(dims))
+        extents = tuple(tile_shape if axis in cut else None for axis in range(len(dims)))
+    else:
+        extents = as_tuple(extents_of(tile_shape), "tile_shape")
     if len(extents) != len(dims):
         raise ValueError(f"tile_shape is {extents}, expected an extent for each axis of {dims}")
     fixed: list[int | None] = []

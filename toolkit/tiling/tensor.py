@@ -175,8 +175,18 @@ def owned_copy(tensor: Tensor) -> Tensor:
     return copy
 
 
+def refuse_path(value: object, name: str) -> None:
+    """To NumPy, a text is an array of rank 0."""
+    if type(value) is str or isinstance(value, os.PathLike):
+        raise TypeError(
+            f"{name} is the path {reprlib.repr(os.fspath(value))}, expected an array: open it "
+            "first, as with zarr.open, h5py.File or numpy.load"
+        )
+
+
 def elements_of(value: object, name: str) -> Array:
     """The plain array of an argument that is only read."""
+    refuse_path(value, name)
     return value._elements if isinstance(value, Tensor) else movable_array(value, name)
 
 

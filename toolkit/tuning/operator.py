@@ -3,9 +3,10 @@
 import itertools
 import numbers
 import reprlib
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, MutableMapping
+from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import scipy.sparse
@@ -40,6 +41,17 @@ class _Shared:
     matrix: TunedMatrix
     arrangement: Arrangement
     data_shape: tuple[int, ...]
+    # The values of the SciPy arrays that are still in use, by `is_transposed` and `is_conjugated`.
+    shown: MutableMapping[tuple[bool, bool], Array] = field(default_factory=WeakValueDictionary)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Shared, (self.matrix, self.arrangement, self.data_shape)
+
+
+def _oriented(csr: Csr, transpose: bool, conjugate: bool) -> Csr:
+    """It is `csr` itself if neither is asked."""
+    csr = csr.to_csr(transpose=True) if transpose else csr
+    return csr.with_data(csr.data.conj()) if conjugate else csr
 
 
 class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
@@ -74,7 +86,7 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
     def update(self, data: Any) -> None:
         """Take new values for the same pattern, in the order of the tuned matrix's `data`.
 
-        The operator's transposes follow. After an error, all are as they were.
+        Its transposes and its `as_scipy` arrays follow. After an error, all are as they were.
         """
         shared, values = self._shared, dense_array(data, "data")
         if values.shape != shared.data_shape:
@@ -91,7 +103,12 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
             arranged = values[: shared.matrix.csr.nnz].astype(self.dtype, order="C")
         else:
             arranged = shared.arrangement.apply(memory.contiguous(values, self.dtype))
-        shared.matrix = shared.matrix.updated(arranged)
+        matrix = shared.matrix.updated(arranged)
+        shown = [(old, _oriented(matrix.csr, *key).data) for key, old in list(shared.shown.items())]
+        shared.matrix = matrix
+        # In place, for the sake of whatever SciPy has built on the same values.
+        for old, new in shown:
+            old[...] = new
 
     def tocsr(self) -> Any:
         """Return the matrix as a new `csr_array`, with sorted rows and no duplicates."""
@@ -102,11 +119,11 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
     def as_scipy(self) -> Any:
         """Return a read-only `csr_array` whose products with dense operands are tuned.
 
-        It is for code that refuses a `LinearOperator`, and does not follow a later `update`.
+        It is for code that refuses a `LinearOperator`, and follows each `update`.
         """
-        snapshot = TunedOperator(replace(self._shared), self._is_transposed, self._is_conjugated)
-        is_plain = not self._is_transposed and not self._is_conjugated
-        return scipy_view(self._shared.matrix.csr if is_plain else Csr.wrap(self.tocsr()), snapshot)
+        shared, key = self._shared, (self._is_transposed, self._is_conjugated)
+        csr = _oriented(shared.matrix.csr, *key)
+        return scipy_view(csr.with_data(shared.shown.setdefault(key, csr.data)), self)
 
     def diagonal(self, k: int = 0) -> Array:
         """Return the `k`th diagonal, as a Jacobi preconditioner needs it."""

@@ -19,6 +19,10 @@ class Columns(NamedTuple):
     target: int = 1
     weight: int | None = 2
 
+    @property
+    def ids(self) -> tuple[int, int]:
+        return self.source, self.target
+
 
 def _weight_among(names: list[str], ids: Sequence[int], header: list[str]) -> int | None:
     for pattern in words.WEIGHTS:

@@ -14,6 +14,7 @@ EMPTY_ROW = re.compile(r"(?m)^(?:[^\S\n]|[,;])++$")
 _EXCELS_SEPARATOR = re.compile(r'"?sep=."?\s*')
 _BANNER = re.compile(r"\W*+matrix ?market|%.*\bmatrix\s++(coordinate|array)\b", re.I)
 PUT_BACK = "a first line such as '%%MatrixMarket matrix coordinate real general'"
+_BINARY = re.compile(r"^\ufffd|[\0-\x08\x0e-\x1f\x7f]")
 _KONECT = re.compile(r"\s*+%\s*+(sym|asym|bip)\s++([a-z]++)\s*+")
 _DIRECTION = re.compile(
     r"\W*+(?:(?:graph|network|edge)?\W?(?:type)?\s*+[:=]\s*+)?(un)?directed\b"
@@ -47,7 +48,7 @@ def next_content(lines: Lines, comments: list[str]) -> str:
         elif not EMPTY_ROW.match(line) and not _EXCELS_SEPARATOR.fullmatch(line):
             break
         lines.skip()
-    if line.startswith("\ufffd") or not "".join(line.split()).isprintable():
+    if _BINARY.search(line):
         raise UnknownKindError("it is binary data of another kind")
     return line
 

@@ -1,4 +1,4 @@
-"""Files without a header that have a second reading, which is refused and not guessed at."""
+"""Edge lists that have a second reading, which is refused and not guessed at."""
 
 import re
 
@@ -7,6 +7,7 @@ import numpy as np
 from tensorsmith.core.checks import Array
 from tensorsmith.readers.edge_list.columns import SAY_COLUMNS
 from tensorsmith.readers.edge_list.comments import PUT_BACK
+from tensorsmith.readers.edge_list.layout import Layout
 from tensorsmith.readers.edge_list.table import Edges
 from tensorsmith.readers.lines import quote
 
@@ -20,7 +21,7 @@ def _are_times(values: Array) -> bool:
     return unit is not None and _EARLIEST <= values.min() / unit <= values.max() / unit < _LATEST
 
 
-def refuse_times(edges: Edges) -> None:
+def _refuse_times(edges: Edges) -> None:
     if edges.weights is not None and _are_times(edges.weights):
         raise ValueError(
             f"its third column holds only what may be Unix times, such as {edges.weights[0]:.0f}: "
@@ -34,7 +35,20 @@ def refuse_times(edges: Edges) -> None:
         )
 
 
-def refuse_size_line(first: str, edges: Edges) -> None:
+def _refuse_header_among_names(edges: Edges, header: list[str]) -> None:
+    """As under a title, or where files were joined. `header` has the names of the two ids."""
+    names = [] if edges.names is None else edges.names.tolist()
+    for pair in header, ["source", "target"], ["Source", "Target"]:
+        if len(pair) == 2 and all(name in names for name in pair):
+            source, target = map(names.index, pair)
+            if np.any((edges.sources == source) & (edges.targets == target)):
+                raise ValueError(
+                    f"it has an edge from {pair[0]!r} to {pair[1]!r}, which may be a header that "
+                    "is not on top: delete that line, or give columns= to keep it"
+                )
+
+
+def _refuse_size_line(first: str, edges: Edges) -> None:
     """Without its banner, Matrix Market text is an edge list whose first edge bounds the others."""
     if not re.fullmatch(r"\s*+(\+?[0-9]++\s++){3}", f"{first} ") or edges.weights is None:
         return
@@ -49,3 +63,13 @@ def refuse_size_line(first: str, edges: Edges) -> None:
             f"it starts with {quote(first)}, like Matrix Market text that lost its banner: put "
             f"back {PUT_BACK}, or for an edge list give columns=(0, 1, 2)"
         )
+
+
+def refuse_second_readings(edges: Edges, layout: Layout) -> None:
+    """For a caller who has not said what the columns are."""
+    header = layout.header
+    _refuse_header_among_names(edges, [header[place] for place in layout.columns.ids if header])
+    if not header:
+        if not layout.declared.is_konect:
+            _refuse_size_line(layout.first_edge, edges)
+        _refuse_times(edges)

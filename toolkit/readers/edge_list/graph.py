@@ -13,7 +13,12 @@ from tensorsmith.kernels.runtime import thread_count
 from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.readers.edge_list import doubts
 from tensorsmith.readers.edge_list.layout import Layout, read_layout
-from tensorsmith.readers.edge_list.table import BadLineError, Edges, edges_in, refuse_comment_like_an_edge
+from tensorsmith.readers.edge_list.table import (
+    BadLineError,
+    Edges,
+    edges_in,
+    refuse_comment_like_an_edge,
+)
 from tensorsmith.readers.kinds import UnknownKindError
 from tensorsmith.readers.lines import Lines, quote
 from tensorsmith.readers.request import Labelled, Request
@@ -165,10 +170,8 @@ def read_edge_list(lines: Lines, request: Request) -> Csr | Labelled:
     for comment in layout.comments:
         refuse_comment_like_an_edge(comment, layout)
     edges = _joined(_blocks_of_edges(lines, layout))
-    if not layout.is_stated:
-        if not layout.declared.is_konect:
-            doubts.refuse_size_line(layout.first_edge, edges)
-        doubts.refuse_times(edges)
+    if request.columns is None:
+        doubts.refuse_second_readings(edges, layout)
     edges, size = _numbered(edges, request.labels)
     matrix = _graph(edges, size, layout, request.directed)
     if not request.labels:

@@ -43,6 +43,7 @@ Wanted = tuple[int | str, ...] | None
 
 class Layout(NamedTuple):
     separator: str
+    header: list[str]
     columns: Columns
     # The most fields that a line may have.
     width: int
@@ -52,8 +53,6 @@ class Layout(NamedTuple):
     has_attributes: bool
     # Whether a line may end with a comment. In a column of text, that would be part of a field.
     has_last_comments: bool
-    # Whether the file or the caller has said what the columns are.
-    is_stated: bool
     declared: Declared
     comments: list[str]
     first_edge: str
@@ -172,19 +171,19 @@ def read_layout(lines: Lines, wanted: Wanted) -> Layout:
     else:
         raise UnknownKindError(f"line {lines.number} has {len(fields)} columns: {SAY_COLUMNS}")
 
-    ids = [field for place, field in enumerate(fields) if place in columns[:2]]
+    ids = [field for place, field in enumerate(fields) if place in columns.ids]
     has_names = all(map(is_name, ids))
     is_in_order = all(place is None or place < 2 + (columns.weight == 2) for place in columns)
     has_no_text = is_in_order and len(header) <= 2 + (columns.weight is not None)
     return Layout(
         separator,
+        header,
         columns,
         width,
         kind=next((k for k in called("type", map(plain, header)) if k not in columns), None),
         has_names=has_names,
         has_attributes=bool(_ATTRIBUTES.match(edge)),
         has_last_comments=has_no_text and (separator == BLANKS or not has_names),
-        is_stated=bool(header or wanted),
         declared=declared,
         comments=[each for each in comments if filled(split(text_of(each), separator)) != header],
         first_edge=bare,

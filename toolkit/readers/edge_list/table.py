@@ -157,7 +157,7 @@ def _like_the_first(block: Block, layout: Layout) -> Edges | None:
         for blank, other in ("\t", b" "), (" ", b"\t"):
             if blank.join(fields) == first and other not in text:
                 separator = blank
-    if not max(layout.columns[:2]) < width <= layout.width:
+    if not max(layout.columns.ids) < width <= layout.width:
         return None
     with contextlib.suppress(ValueError, _BadRowError):
         columns = _frame(text, layout, separator, width)
@@ -211,7 +211,7 @@ def _any_lines(rows: list[str], layout: Layout) -> Edges:
                 "point, and a field that holds the separator takes quotes",
             )
         if line.count('"') % 2:
-            raise _BadRowError(row, "a quote in it is not closed")
+            raise _BadRowError(row, "a quote in it is not closed: a field may not span lines")
     raise _BadRowError(0, "from there on, the quotes do not pair up")
 
 

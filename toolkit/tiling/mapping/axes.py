@@ -37,6 +37,10 @@ class Form(NamedTuple):
     def tiled_first(self, array: Array) -> Array:
         return array.transpose(self.order)
 
+    def own_order(self, array: Array) -> Array:
+        """Undoes `tiled_first`."""
+        return array.transpose(self.arranged(range(len(self.order)), ()))
+
 
 def _in_order(shape: Shape, extents: Shape, first: int) -> Iterator[Shape]:
     remaining = iter(shape[first:])

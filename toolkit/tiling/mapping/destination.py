@@ -7,17 +7,18 @@ import numpy as np
 
 from tensorsmith.copying.engine import overwrite
 from tensorsmith.core import memory
-from tensorsmith.core.checks import Array
-from tensorsmith.tiling.boxes import Box
+from tensorsmith.core.checks import Array, Shape
 from tensorsmith.tiling.casting import can_cast
 from tensorsmith.tiling.mapping.aliasing import shares_storage
 from tensorsmith.tiling.mapping.axes import Form, axes_with
+from tensorsmith.tiling.mapping.labels.renumbering import LabelStitcher
 from tensorsmith.tiling.mapping.options import Mapping
 from tensorsmith.tiling.mapping.route import Route, Traffic
+from tensorsmith.tiling.mapping.stitch import Stitcher
 from tensorsmith.tiling.mapping.stores import Background, Store, is_sliceable
 from tensorsmith.tiling.mapping.writing import ArrayWriter, StoreWriter, traffic_of_writing
 from tensorsmith.tiling.shape import checked_format
-from tensorsmith.tiling.tensor import format_of, result_like, writable_elements
+from tensorsmith.tiling.tensor import format_of, refuse_path, result_like, writable_elements
 
 
 def _storage(value: Array | Store) -> Any:
@@ -35,9 +36,10 @@ class Destination:
         # The input that `out` overlaps. The result is then built in a buffer first.
         self.overlapped: str | None = None
         self._buffer: Array | None = None
+        self._labels: LabelStitcher | None = None
         if out is None:
             return
-        name = self.name
+        refuse_path(out, name := self.name)
         self.target = Store(out, name, True) if is_sliceable(out) else writable_elements(out, name)
         self._form = self._locate_axes(self.target)
         self.overlapped = next((key for key in inputs if self.shares(inputs[key])), None)
@@ -72,9 +74,28 @@ class Destination:
         return [traffic_of_writing(self.output, self._form, self.target)]
 
     def open(
-        self, x: object, form: Form, route: Route, background: Background | None
-    ) -> Callable[[Box, Array], None]:
-        """Make room for a result of `form`, and return what writes a box of it."""
+        self,
+        x: object,
+        form: Form,
+        route: Route,
+        background: Background | None,
+        is_due: Callable[[Shape], bool] | None = None,
+    ) -> Stitcher | LabelStitcher:
+        """Make room for the whole of results of `form`, and return what takes them."""
+        axes, merge = self.output.axes, self.output.merge
+        target = self._room_for(x, form := merge.merged(form))
+        if isinstance(target, Store):
+            self.store_writer = StoreWriter(target, form, self.output, route, background)
+            write = self.store_writer.write
+        else:
+            write = ArrayWriter(target, form).write
+        if merge.name != "labels":
+            return Stitcher(write, axes, merge, None, is_due)
+        merge.check_dtype(target.dtype)
+        self._labels = LabelStitcher(write, axes, form, target)
+        return self._labels
+
+    def _room_for(self, x: object, form: Form) -> Array | Store:
         shape, target = form.shape(self.output.lengths), self.target
         if target is None:
             labels = self._data_format(x, form)
@@ -86,12 +107,9 @@ class Destination:
             )
         elif target.shape != shape:
             raise ValueError(f"{self.name} has shape {target.shape}, but the result has {shape}")
-        if isinstance(target, Store):
-            self.store_writer = StoreWriter(target, form, self.output, route, background)
-            return self.store_writer.write
         if self.overlapped:
             target = self._buffer = memory.allocate(shape, target.dtype)
-        return ArrayWriter(target, form).write
+        return target
 
     def _data_format(self, x: object, form: Form) -> str | None:
         """The input's letters, as far as they are sure to hold for the result."""
@@ -105,6 +123,8 @@ class Destination:
     def finish(self) -> Any:
         if self.store_writer:
             self.store_writer.flush()
+        if self._labels:
+            self._labels.renumber(self._mapping.workers)
         if self._buffer is not None:
             assert isinstance(self.target, np.ndarray)
             overwrite(self.target, self._buffer)

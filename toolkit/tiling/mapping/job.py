@@ -11,6 +11,7 @@ from tensorsmith.core.checks import Array, Shape, whole_number
 from tensorsmith.core.indexing import ravel, unravel
 from tensorsmith.kernels.runtime import thread_count
 from tensorsmith.tiling.mapping.destination import Destination
+from tensorsmith.tiling.mapping.labels.renumbering import LabelStitcher
 from tensorsmith.tiling.mapping.options import Mapping, one_for_each
 from tensorsmith.tiling.mapping.reading import Reader, StoreReader, traffic_of_reading
 from tensorsmith.tiling.mapping.results import Results
@@ -81,6 +82,8 @@ class Job:
     def _obstacle(self) -> str | None:
         """Why a run that fails cannot go on."""
         for each in self._destinations:
+            if each.output.merge.name == "labels":
+                return "merge='labels' numbers the objects only at the end"
             if each.target is None or each.overlapped:
                 return f"{each.name} " + (
                     f"overlaps {each.overlapped}" if each.overlapped else "is None"
@@ -110,23 +113,17 @@ class Job:
             self._latest, self._open[place] = place, None
             yield place
 
-    def _stitchers(self, x: object) -> list[Stitcher]:
+    def _stitchers(self, x: object) -> list[Stitcher | LabelStitcher]:
         is_due = self._is_due if self._start else None
         stitchers = [
-            Stitcher(
-                each.open(x, form, self._route, self._background),
-                each.output.axes,
-                each.output.merge,
-                None,
-                is_due,
-            )
+            each.open(x, form, self._route, self._background, is_due)
             for each, form in zip(self._destinations, self._results.forms, strict=True)
         ]
         self._writers = [each.store_writer for each in self._destinations if each.store_writer]
         return stitchers
 
     def _stitch_all(self, x: object, progress: bool) -> None:
-        stitchers: list[Stitcher] = []
+        stitchers: list[Stitcher | LabelStitcher] = []
         with (
             contextlib.closing(self._places(progress)) as places,
             contextlib.closing(self._runner.run(places)) as batches,
@@ -159,7 +156,7 @@ class Job:
             # With no tile to show what fn returns, `out` or else `x` stands in.
             for each in self._destinations:
                 if each.target is None:
-                    each.open(x, self._mapping.inputs[0].form, self._route, self._background)
+                    each.open(x, self._mapping.stand_in(each.output), self._route, self._background)
             return [each.result for each in self._destinations]
         # The workers need the cores, so our own copies then keep to one.
         alone = thread_count.using(1) if self._mapping.workers > 1 else contextlib.nullcontext()

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tensorsmith.core import memory
 from tensorsmith.core.checks import (
     MAX_RANK,
@@ -26,6 +28,7 @@ from tensorsmith.tiling.boundary import BOUNDARIES
 from tensorsmith.tiling.casting import fill_value, is_default
 from tensorsmith.tiling.mapping.axes import Form, axes_with
 from tensorsmith.tiling.mapping.grid import Grid, HaloAxis
+from tensorsmith.tiling.mapping.keywords import Options
 from tensorsmith.tiling.mapping.weights import Merge
 from tensorsmith.tiling.shape import extents_of, spatial_axes
 
@@ -70,11 +73,17 @@ class Mapping(NamedTuple):
     pad_tiles: bool
     with_position: bool
     workers: int
+    is_clipped_unasked: bool
 
     def known_axes(self, output: Output, rank: int) -> Shape | None:
         """A result of the input's rank has its tiled axes in the same places, unless told."""
         is_alike = output.tiled is None and rank == len(self.grid.shape)
         return self.grid.tiled if is_alike else output.tiled
+
+    def stand_in(self, output: Output) -> Form:
+        """The form of a result that no tile has shown."""
+        form = self.inputs[0].form
+        return form._replace(dtype=np.dtype(np.int32)) if output.merge.name == "labels" else form
 
     def name_of(self, what: str, number: int) -> str:
         return f"{what}[{number}]" if self.returns else what
@@ -223,52 +232,52 @@ def _require_first_batch(mapping: Mapping) -> None:
             memory.require_array((count, *shape) if count > 1 else shape, form.dtype)
 
 
+def _boundary(options: Options) -> str:
+    if options.boundary is not None:
+        return one_of(options.boundary, "boundary", (*BOUNDARIES, "none"))
+    # These speak of a function that needs its halo on every side.
+    is_padded = options.pad_tiles or options.result_halo is not None or options.fill is not None
+    return "reflect" if is_padded else "none"
+
+
+def _merges(merge: object, count: int | None) -> list[Any]:
+    """Names may be one for each output. Any other sequence is a window."""
+    are_names = isinstance(merge, list | tuple) and any(isinstance(each, str) for each in merge)
+    return one_for_each(merge, "merge", count) if are_names else [merge] * (count or 1)
+
+
 def checked_mapping(
-    fn: object,
-    arrays: dict[str, Any],
-    letters: str | None,
-    tile_shape: object,
-    *,
-    halo: object,
-    boundary: object,
-    fill: object,
-    merge: object,
-    axes: object,
-    batch_size: object,
-    pad_tiles: object,
-    scale: object,
-    outputs: object,
-    result_halo: object,
-    result_axes: object,
-    with_position: object,
-    workers: object,
+    fn: object, arrays: dict[str, Any], letters: str | None, tile_shape: object, options: Options
 ) -> Mapping:
     """`arrays` are the `named_inputs`, of which only `shape` and `dtype` are used."""
     if not callable(fn):
         raise TypeError(f"fn is {reprlib.repr(fn)}, expected a function")
     shape, tile_shape = tuple(arrays["x"].shape), extents_of(tile_shape)
-    each = _PerAxis(shape, _tiled_axes(shape, letters, tile_shape, axes))
+    each = _PerAxis(shape, _tiled_axes(shape, letters, tile_shape, options.axes))
     tiled = tuple(sorted(each.given))
-    tiles, halos = each.extents(tile_shape, "tile_shape", 1), each.extents(halo, "halo", 0)
-    mode = one_of(boundary, "boundary", (*BOUNDARIES, "none"))
+    tiles, halos = each.extents(tile_shape, "tile_shape", 1), each.extents(options.halo, "halo", 0)
+    mode, pad_tiles = _boundary(options), bool(options.pad_tiles)
+    outputs, batch_size = options.outputs, options.batch_size
     count = None if outputs is None else whole_number(outputs, "outputs", 1, _MOST_OUTPUTS)
     kept = [
         halos if entry is None else each.extents(entry, "result_halo", 0)
-        for entry in one_for_each(result_halo, "result_halo", count)
+        for entry in one_for_each(options.result_halo, "result_halo", count)
     ]
     cuts = [
-        _input_axis(at, shape[at], tile, width, set(left), bool(pad_tiles), mode == "none")
+        _input_axis(at, shape[at], tile, width, set(left), pad_tiles, mode == "none")
         for at, tile, width, *left in zip(tiled, tiles, halos, *kept, strict=True)
     ]
     grid, results = Grid(shape, tiled, cuts), []
-    scales = one_for_each(scale, "scale", count)
-    places = one_for_each(result_axes, "result_axes", count)
-    for factors, widths, place in zip(scales, kept, places, strict=True):
+    scales = one_for_each(options.scale, "scale", count)
+    places = one_for_each(options.result_axes, "result_axes", count)
+    merges = _merges(options.merge, count)
+    for factors, widths, place, merge in zip(scales, kept, places, merges, strict=True):
         fractions = each.scales(factors)
         scaled = list(map(_result_axis, tiled, cuts, fractions, widths))
         as_given = map(math.ceil, map(operator.mul, tiles, fractions))
         rule = Merge.of(merge, scaled, as_given, tuple(map(tiled.index, each.given)))
         results.append(Output(scaled, rule, each.result_axes(place)))
+    fill = 0 if options.fill is None else options.fill
     fills = one_for_each(fill, "fill", len(arrays) if len(arrays) > 1 else None, "inputs")
     mapping = Mapping(
         fn,
@@ -278,9 +287,10 @@ def checked_mapping(
         results,
         count,
         None if batch_size is None else whole_number(batch_size, "batch_size", 1),
-        bool(pad_tiles),
-        bool(with_position),
-        whole_number(workers, "workers", 1, MAX_THREADS),
+        pad_tiles,
+        bool(options.with_position),
+        whole_number(options.workers, "workers", 1, MAX_THREADS),
+        is_clipped_unasked=options.boundary is None and mode == "none",
     )
     _require_first_batch(mapping)
     return mapping

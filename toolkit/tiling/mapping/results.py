@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Sequence
 
-from tensorsmith.core.checks import Array, Shape
+from tensorsmith.core.checks import Array, Shape, is_integer
 from tensorsmith.tiling.boxes import shape_of
 from tensorsmith.tiling.mapping.axes import Form, axes_with
 from tensorsmith.tiling.mapping.grid import HaloAxis, Tile
@@ -31,8 +31,28 @@ class Results:
         position = self._mapping.grid.position(batch[0].place)
         return f"the batch from {position}" if self._is_batched else str(position)
 
+    def explain_edge(self, error: Exception, batch: Sequence[Tile]) -> None:
+        """A function for one shape fails on a tile that stops at the image's edge."""
+        pairs = zip(self._mapping.grid.axes, batch[0].place, batch[0].shape, strict=True)
+        is_short = any(
+            extent < shape_of([axis.core(index, index)])[0] + 2 * axis.halo
+            for axis, index, extent in pairs
+        )
+        if is_short and self._mapping.is_clipped_unasked:
+            error.add_note(
+                f"this tile has extents {batch[0].shape}, since its halo stops at the edge of x: "
+                "give boundary='reflect' for a halo on every side, and pad_tiles=True for one shape"
+            )
+
+    def _without_count(self, returned: object, number: int) -> object:
+        """`scipy.ndimage.label` also returns the number of objects."""
+        if self._mapping.outputs[number].merge.name == "labels" and isinstance(returned, tuple):
+            return returned[0] if len(returned) == 2 and is_integer(returned[1]) else returned
+        return returned
+
     def arrays_of(self, returned: object) -> list[Array]:
         if (count := self._mapping.returns) is None:
+            returned = self._without_count(returned, 0)
             if isinstance(returned, list | tuple):
                 self._refuse_several(returned)
             return [elements_of(returned, "fn's result")]
@@ -42,7 +62,10 @@ class Results:
             )
         if len(returned) != count:
             raise ValueError(f"fn returned {len(returned)} results, but outputs is {count}")
-        return [elements_of(each, f"fn's result[{k}]") for k, each in enumerate(returned)]
+        return [
+            elements_of(self._without_count(each, k), f"fn's result[{k}]")
+            for k, each in enumerate(returned)
+        ]
 
     def _refuse_several(self, returned: Sequence[object]) -> None:
         """A sequence of a tile's rows or planes is one array, as it is to NumPy."""
@@ -95,10 +118,12 @@ class Results:
         self, batch: Sequence[Tile], number: int, result: Array, why: str
     ) -> ValueError:
         given = self._leading(batch) + self._mapping.inputs[0].form.shape(batch[0].shape)
-        return ValueError(
+        error = ValueError(
             f"fn returned shape {result.shape}{self._which(number)} "
             f"for {self.name(batch)} of shape {given}, {why}"
         )
+        self.explain_edge(error, batch)
+        return error
 
     def _form(self, batch: Sequence[Tile], number: int, result: Array) -> Form:
         output, shape = self._mapping.outputs[number], result.shape[self._is_batched :]

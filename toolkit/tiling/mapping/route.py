@@ -14,9 +14,11 @@ from tensorsmith.tiling.mapping.axes import Form
 from tensorsmith.tiling.mapping.grid import HaloAxis, places_in
 from tensorsmith.tiling.mapping.stores import Store
 
-# Bands grow while a chunk is coded more often than the first number on average, and while a store
-# then holds at most the second number of chunks.
-_LIMITS = (1.34, 16), (3.5, 64)
+# A band is this many times as thick as what it shares with its neighbours, in an image and in a
+# volume. So an image's chunk is coded about 1.3 times, and a volume's under 4 times.
+_THICKNESS_IN_AN_IMAGE, _THICKNESS_IN_A_VOLUME = 4, 2
+# Where a store would hold more chunks than this, the bands are thinner.
+_MOST_CHUNKS = 64
 
 
 class Traffic(NamedTuple):
@@ -55,19 +57,11 @@ class Traffic(NamedTuple):
             extents.append(step * max(1, room // step))
         return tuple(extents)
 
-    def codings(self, sizes: Shape, sweep: int) -> float:
-        """How often a chunk is coded on average, in bands of `sizes` tiles."""
-        total = 1.0
-        for number, (axis, tiles, chunk) in enumerate(
-            zip(self.axes, sizes, self.chunks, strict=True)
-        ):
-            width = self.step(number, tiles) if number == sweep else tiles * axis.tile
-            grain = math.gcd(width, chunk)
-            beyond = sum(-(-reach // grain) for reach in self.reaches[number] if number != sweep)
-            total *= min((width + (beyond - 1) * grain + chunk) / width, -(-axis.tiles // tiles))
-        return total
+    def shared(self, number: int) -> int:
+        """How much of an axis two neighbouring bands may both code."""
+        return self.chunks[number] + sum(map(abs, self.reaches[number]))
 
-    def held(self, sizes: Shape, sweep: int) -> int:
+    def held(self, sizes: Sequence[int], sweep: int) -> int:
         extents = [
             (axis.tile + self.step(number, tiles) if number == sweep else tiles * axis.tile)
             + sum(self.reaches[number])
@@ -108,45 +102,25 @@ class Route(NamedTuple):
         return [index // size for index, size in zip(place, self.column, strict=True)], place
 
 
-def _larger(sizes: Shape, number: int, stores: Sequence[Traffic]) -> Iterator[Shape]:
-    """Sizes that are larger on one axis: by steps of a half, or so that they end with a chunk."""
-    size, count = sizes[number], stores[0].axes[number].tiles
-    tried = {count, *(factor << shift for factor in (2, 3) for shift in range(count.bit_length()))}
-    for store in stores:
-        chunk, tile = store.chunks[number], store.axes[number].tile
-        for period in chunk // math.gcd(chunk, tile), -(-chunk // tile):
-            tried.add((size // period + 1) * period)
-    for each in sorted(tried):
-        if size < each <= count:
-            yield (*sizes[:number], each, *sizes[number + 1 :])
-
-
 def plan_route(counts: Shape, stores: Sequence[Traffic]) -> Route:
     """Without stores the order is row-major."""
     if not stores or math.prod(counts) < 2:
         return Route(counts, counts)
-    sweep = max(number for number, count in enumerate(counts) if count > 1)
-    sizes, unit = (1,) * len(counts), max(store.unit for store in stores)
+    *across, sweep = [number for number, count in enumerate(counts) if count > 1]
+    thickness = _THICKNESS_IN_AN_IMAGE if len(across) < 2 else _THICKNESS_IN_A_VOLUME
 
-    def cost(sizes: Shape) -> float:
-        # Squares make the store that fares worst count most.
-        return sum(store.codings(sizes, sweep) ** 2 for store in stores)
+    def tiles_on(number: int, store: Traffic) -> int:
+        extent = store.chunks[number] if number == sweep else thickness * store.shared(number)
+        return min(counts[number], -(-extent // store.axes[number].tile))
 
-    def held(sizes: Shape) -> int:
-        return max(1, *(store.held(sizes, sweep) for store in stores))
+    sizes = [max(tiles_on(number, store) for store in stores) for number in range(len(counts))]
+    room = _MOST_CHUNKS * max(store.unit for store in stores)
 
-    def worth(larger: Shape) -> float:
-        return math.log(cost(sizes) / cost(larger)) / math.log(1.01 * held(larger) / held(sizes))
+    def in_chunks(number: int) -> float:
+        return min(sizes[number] * each.axes[number].tile / each.chunks[number] for each in stores)
 
-    for most_codings, most_chunks in _LIMITS:
-        while max(store.codings(sizes, sweep) for store in stores) > most_codings:
-            options = [
-                larger
-                for number in range(len(counts))
-                for larger in _larger(sizes, number, stores)
-                if held(larger) <= most_chunks * unit and cost(larger) < cost(sizes)
-            ]
-            if not options:
-                break
-            sizes = max(options, key=worth)
+    while max(sizes) > 1 and any(store.held(sizes, sweep) > room for store in stores):
+        # Reading less than a chunk ahead costs most, so the sweep is the last to give way.
+        thickest = max([k for k in across if sizes[k] > 1] or [sweep], key=in_chunks)
+        sizes[thickest] -= 1 + sizes[thickest] // 16
     return Route(counts, (*sizes[:sweep], 1, *sizes[sweep + 1 :]), sweep, sizes[sweep])

@@ -1,12 +1,12 @@
 """Calling `fn` on batches of tiles, on one thread or several, with the results in order."""
 
 import collections
+import contextlib
 import contextvars
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
-from tensorsmith.core import events
 from tensorsmith.core.checks import Array, Shape
+from tensorsmith.core.pipeline import in_order
 from tensorsmith.tiling.mapping.grid import Tile
 from tensorsmith.tiling.mapping.options import Mapping
 from tensorsmith.tiling.mapping.reading import Reader, StoreReader
@@ -53,30 +53,10 @@ class Runner:
         tiles = map(self._visited if self._streams else mapping.grid.tile, places)
         patience = _PATIENCE_WITH_STORES if self._streams else _PATIENCE
         batches = _batches(tiles, mapping.batch_size or 1, patience)
-        if mapping.workers > 1:
-            yield from self._on_workers(batches)
-            return
-        for batch in batches:
-            yield batch, self._results.checked(batch, self._call(batch, self._stacks(batch)))
-
-    def _on_workers(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, list[Array]]]:
-        workers = self._mapping.workers
-        started = collections.deque[tuple[Batch, Future[list[Array]]]]()
-
-        def oldest() -> tuple[Batch, list[Array]]:
-            batch, future = started.popleft()
-            return batch, self._results.checked(batch, future.result())
-
-        pool = ThreadPoolExecutor(workers, "map_tiles", events.join_operation)
-        try:
-            for batch in batches:
-                started.append((batch, pool.submit(self._work, batch, self._stacks(batch))))
-                while started and (len(started) >= 2 * workers or started[0][1].done()):
-                    yield oldest()
-            while started:
-                yield oldest()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        jobs = ((batch, self._stacks(batch)) for batch in batches)
+        with contextlib.closing(in_order(self._work, jobs, mapping.workers, "map_tiles")) as done:
+            for batch, results in done:
+                yield batch, self._results.checked(batch, results)
 
     def _visited(self, place: Shape) -> Tile:
         tile = self._mapping.grid.tile(place)
@@ -99,9 +79,12 @@ class Runner:
             return self._results.arrays_of(mapping.fn(*arguments))
         except Exception as error:
             error.add_note(f"while mapping {self._results.name(batch)}")
+            self._results.explain_edge(error, batch)
             raise
 
-    def _work(self, batch: Batch, stacks: list[Array]) -> list[Array]:
-        results = self._context.copy().run(self._call, batch, stacks)
+    def _work(self, job: tuple[Batch, list[Array]]) -> tuple[Batch, list[Array]]:
+        if self._mapping.workers == 1:
+            return job[0], self._call(*job)
+        results = self._context.copy().run(self._call, *job)
         # A model may return a buffer that it fills again on this thread's next call.
-        return [result.copy("K") for result in results]
+        return job[0], [result.copy("K") for result in results]

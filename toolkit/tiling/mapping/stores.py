@@ -34,18 +34,23 @@ def is_zarr(value: object) -> bool:
     return hasattr(value, "store") and isinstance(getattr(value, "path", None), str)
 
 
-def _chunks_of(array: Any, rank: int, for_writing: bool) -> Shape | None:
-    """The extents of what is decoded or encoded at once, if the array tells."""
-    chunks = getattr(array, "shards", None) if for_writing else None
-    if chunks is None:
-        chunks = getattr(array, "chunks", None)
+def _stated_chunks(array: Any, for_writing: bool) -> Any:
+    """What is decoded or encoded at once. On an axis it is one extent, or that of every chunk."""
+    try:
+        shards = getattr(array, "shards", None) if for_writing else None
+        chunks = getattr(array, "chunks", None) if shards is None else shards
+    except NotImplementedError:  # Zarr's rectilinear grid has no one extent
+        return array.write_chunk_sizes if for_writing else array.read_chunk_sizes
     if chunks is None and hasattr(array, "dims") and hasattr(array, "encoding"):
         preferred = array.encoding.get("preferred_chunks", {})
         chunks = [preferred.get(name, 1) for name in array.dims] if preferred else None
+    return chunks
+
+
+def _largest_chunk(chunks: Any, rank: int) -> Shape | None:
     if not isinstance(chunks, list | tuple) or len(chunks) != rank:
         return None
-    # Dask lists every chunk of an axis.
-    extents = [max(each) if isinstance(each, tuple) else each for each in chunks]
+    extents = [max(each, default=1) if isinstance(each, tuple) else each for each in chunks]
     return tuple(max(1, int(each)) for each in extents) if all(map(is_integer, extents)) else None
 
 
@@ -63,9 +68,13 @@ class Store:
         self.array, self._name = array, name
         self.shape: Shape = tuple(map(int, array.shape))
         self.dtype: DType = np.dtype(array.dtype)
-        self.chunks = _chunks_of(array, len(self.shape), for_writing)
+        stated = _stated_chunks(array, for_writing)
+        self.chunks = _largest_chunk(stated, len(self.shape))
         # Only Zarr is known to gain by several threads. Some others, such as netCDF, would crash.
         self.is_thread_safe = is_zarr(array) and self.chunks is not None
+        # On an uneven grid we could not keep two writes out of one chunk.
+        if for_writing and self.is_thread_safe and not all(map(is_integer, stated)):
+            self.is_thread_safe = False
         self._dtype_read: DType | None = None
         if self.dtype.hasobject:
             raise TypeError(

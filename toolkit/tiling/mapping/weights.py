@@ -8,9 +8,10 @@ import numpy as np
 
 from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, Shape, dense_array, one_of
+from tensorsmith.tiling.mapping.axes import Form
 from tensorsmith.tiling.mapping.grid import HaloAxis
 
-MERGES = "crop", "average", "blend", "gaussian"
+MERGES = "crop", "average", "blend", "gaussian", "labels"
 # A tile with its halo is this many standard deviations wide.
 _SIGMAS = 8
 
@@ -38,6 +39,15 @@ def _window(values: object, shapes: Sequence[Shape]) -> Array:
     return np.asarray(np.maximum(window / largest, 0))
 
 
+def _require_overlaps(axes: Sequence[HaloAxis]) -> None:
+    halos = tuple([axis.halo for axis in axes])
+    if not any(halos) or any(axis.tiles > 1 and not axis.halo for axis in axes):
+        raise ValueError(
+            f"the result's halo is {halos}, but merge='labels' joins objects where tiles overlap: "
+            "give a halo of 1 or more on each axis that is cut"
+        )
+
+
 def _share(own: Array, total: Array, tiles: int) -> Array:
     """Where no tile has any weight, all count alike."""
     return np.asarray(np.divide(own, total, out=np.full(own.shape, 1 / tiles), where=total > 0))
@@ -56,6 +66,8 @@ class Merge(NamedTuple):
     ) -> "Merge":
         """An array is for `tiles`, even if the image is smaller, and has its axes in `order`."""
         if isinstance(merge, str) or merge is None:
+            if merge == "labels":
+                _require_overlaps(axes)
             return cls(one_of(merge, "merge", MERGES))
         if callable(merge):
             extents = [axis.full_extent for axis in axes]
@@ -69,12 +81,21 @@ class Merge(NamedTuple):
         return cls("window", window=window.transpose(np.argsort(order)))
 
     def check_dtype(self, dtype: DType) -> None:
+        if self.name == "labels" and dtype.kind not in "iu":
+            raise TypeError(
+                f"merge='labels' needs integers, with 0 for the background, not {dtype}"
+            )
         if self.name != "crop" and not np.can_cast(dtype, np.complex128):
             raise TypeError(f"fn returns dtype {dtype}, which merge={self.name!r} cannot weigh")
 
+    def merged(self, form: Form) -> Form:
+        """That of the whole result. An image has more objects than a tile."""
+        is_narrow = self.name == "labels" and form.dtype.itemsize < 4
+        return form._replace(dtype=np.dtype(np.int32)) if is_narrow else form
+
     def reach(self, axis: HaloAxis) -> int:
-        """How much of a result's halo is used."""
-        return 0 if self.name == "crop" else axis.halo
+        """How much of a result's halo goes into the whole."""
+        return 0 if self.name in ("crop", "labels") else axis.halo
 
     def _profile(self, number: int, axis: HaloAxis, at: Array) -> Array:
         if self.profiles:
