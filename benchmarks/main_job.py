@@ -1,4 +1,4 @@
-"""Whether `tensorsmith profile` repeats its verdict, and how fast it reads Matrix Market text."""
+"""Whether `tensorsmith profile` repeats its verdict, and how fast `ts.read` is."""
 
 import argparse
 import contextlib
@@ -14,7 +14,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import scipy.io
+import scipy.sparse
 from inputs import DEFAULT_FOLDER
 from race import busy_core, median_seconds, print_table
 
@@ -29,6 +32,7 @@ from tensorsmith.profiling.verdict import Verdict, verdict_of
 
 DEFAULT_MATRIX = "default"
 READ_ROUNDS = 7
+EDGE_LIST_BYTES, NODES = 100_000_000, 1_000_000
 
 
 def _by_command(path: Path | None) -> Verdict | None:
@@ -91,9 +95,38 @@ def _reading_row(name: str, path: Path) -> list[str]:
         return [name, size, *_times_of_reading(plain), *_times_of_reading(path)]
 
 
+def _by_pandas(path: Path, separator: str) -> scipy.sparse.csr_array:
+    table = pd.read_csv(path, sep=separator)
+    ids, size = table[["source", "target"]].to_numpy().T, NODES
+    if ids.dtype.kind != "i":
+        codes, names = pd.factorize(ids.ravel("F"))
+        ids, size = codes.reshape(-1, 2).T, len(names)
+    weights = table["weight"].to_numpy() if "weight" in table else np.ones(len(table))
+    return scipy.sparse.csr_array((weights, ids), shape=(size, size))
+
+
+def _edge_list_row(kind: str, separator: str, bytes_a_line: int) -> list[str]:
+    rng, lines = np.random.default_rng(0), EDGE_LIST_BYTES // bytes_a_line
+    table = pd.DataFrame(rng.integers(NODES, size=(lines, 2)), columns=["source", "target"])
+    if kind == "names":
+        table = "user" + table.astype(str)
+    elif kind == "numbers and weights":
+        table["weight"] = rng.random(lines).round(6)
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := Path(folder, "edges.txt"), sep=separator, index=False)
+        calls = (
+            partial(ts.read, path, progress=False, labels=kind == "names"),
+            partial(_by_pandas, path, separator),
+            partial(pd.read_csv, path, sep=separator),
+        )
+        rounds = np.array([[median_seconds(call, 0) for call in calls] for _ in range(READ_ROUNDS)])
+    ratios = np.median(rounds[:, :1] / rounds[:, 1:], axis=0)
+    return [kind, f"{np.median(rounds[:, 0]):.2f}", *(f"{ratio:.2f}" for ratio in ratios)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["verdicts", "reading"])
+    parser.add_argument("table", choices=["verdicts", "reading", "edges"])
     parser.add_argument("folder", nargs="?", type=Path, default=DEFAULT_FOLDER)
     parser.add_argument("--only", nargs="+", default=[""], help="parts of matrix names")
     parser.add_argument("--runs", type=int, default=10, help="verdicts for each matrix")
@@ -107,6 +140,10 @@ def main() -> None:
     if options.table == "verdicts":
         headers = ["Matrix", "Verdicts", "Called too noisy", "Seconds a run"]
         print_table(headers, [_verdicts_row(name, files.get(name), options) for name in names])
+    elif options.table == "edges":
+        kinds = ("numbers", "\t", 14), ("numbers and weights", ",", 23), ("names", ",", 22)
+        headers = ["Lines of", "Seconds", "Over read_csv and csr_array", "Over read_csv alone"]
+        print_table(headers, [_edge_list_row(*kind) for kind in kinds])
     else:
         headers = ["Matrix", "MB", "Plain, ms", "Over SciPy", "gzip, ms", "Over SciPy"]
         print_table(headers, [_reading_row(name, files[name]) for name in names if name in files])

@@ -46,7 +46,10 @@ WORDS = {
         "coordinate array real complex integer unsigned-integer pattern general symmetric "
         "skew-symmetric hermitian nan inf 1D+02 2147483648 9223372036854775806"
     ),
-    "edge_list": "source target weight from to Nodes: Edges: # % , ; nan inf 1e3 1.0 2147483648",
+    "edge_list": (
+        "source target weight from to Nodes: Edges: # % , ; | nan inf 1e3 1.0 2147483648 sym bip "
+        "Undirected Type tail head time u v {'weight': 1500000000 ash"
+    ),
     "container": "csr csc coo bsr dia shape data coords fill_value <i8 >f4 |O <U3 Problem .mtx",
 }
 
@@ -120,7 +123,13 @@ def seeds(name):
     if name == "container":
         return container_seeds()
     if name == "edge_list":
-        return [b"# Nodes: 3\n0\t1\n2\t1\n", b'"source",target,weight\r\n0,1,2.5\r\n1,0\r\n']
+        return [
+            b"# Nodes: 3\n0\t1\n2\t1\n",
+            b'"source",target,weight\r\n0,1,2.5\r\n1,0\r\n',
+            b"% sym positive\n% 2 3 3\n1 2 1 1500000000\n2 3 2 1500000001\n",
+            b"Source;Target;Type;Weight\nash;elm;Undirected;1,5\nelm;oak;Directed;2\n",
+            b"0 1 {'weight': 2}\n1 2 {}\n",
+        ]
     if name == "hlo_proto":
         return xplane_seeds()[0]
     if name == "xplane":

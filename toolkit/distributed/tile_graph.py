@@ -123,7 +123,8 @@ class Graph:
             zip(self._mapping.outputs, self._tasks.forms, strict=True)
         ):
             name, zeros = f"output{number}-{self._name}", [0] * len(form.untiled)
-            form, layer = output.merge.merged(form), {}
+            form = output.merge.merged(form)
+            layer: dict[Any, Any] = {}
             tasks = {at: (operator.itemgetter(number), (self._name, *at)) for at in self._indices()}
             if output.merge.name == "labels":
                 layer, tasks = numbering_tasks(name, output.axes, form, tasks)

@@ -70,7 +70,7 @@ def load_matlab(path: str, file_name: str, wanted: str | None, allowance: Allowa
     if isinstance(matrix, np.ndarray):
         # ...but makes complex ones real, so those take a second reading.
         if is_cut and np.iscomplexobj(stored := _variables(path)[0][name]):
-            return stored.astype(np.result_type(matrix.dtype, np.complex64), copy=False)
+            return np.asarray(stored, np.result_type(matrix.dtype, np.complex64))
         is_version_4 = scipy.io.matlab.matfile_version(path, appendmat=False)[0] == 0
         return _doubles(matrix) if is_version_4 else np.asarray(matrix)
     arrays = {"data": _doubles(matrix.data) if matrix.dtype.itemsize < 8 else matrix.data}

@@ -70,7 +70,7 @@ def _is_native_half(dtype: DType) -> bool:
 
 def _add_windows(sums: Array, matrix: Array, patches: Patches) -> None:
     if _is_native_half(matrix.dtype) and sums.dtype == np.float32:
-        stored = np.dtype(np.uint16)
+        stored: DType = np.dtype(np.uint16)
     elif matrix.dtype.kind in "biu" and sums.dtype.kind in "iu" and matrix.dtype.isnative:
         stored = np.dtype(np.uint8) if matrix.dtype == bool else matrix.dtype  # the kernel widens
     else:

@@ -85,7 +85,7 @@ def _texts(column: Array) -> list[str]:
 
 
 def _one_by_one(convert: Callable[[str], Any], fields: list[str], dtype: type) -> Array:
-    values = np.empty(len(fields), dtype)
+    values: Array = np.empty(len(fields), dtype)
     for row, field in enumerate(fields):
         try:
             values[row] = convert(field)
