@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -47,8 +49,8 @@ def test_a_bad_file_does_not_stop_the_others(capsys, tmp_path):
     ("arguments", "message"),
     [
         (["profile", "absent\n.mtx"], r"absent\n.mtx: No such file"),
-        (["profile", __file__], "test_commands.py: expected"),
-        (["profile", "."], ".: "),
+        (["profile", __file__], "if this is an edge list"),
+        (["profile", os.path.dirname(__file__)], "cli: "),
         (["profile", "--columns", "0"], "--columns is 0"),
         (["profile", "--threads", "many"], "'many'"),
         (["profile", "--threads", "0"], "--threads is 0"),

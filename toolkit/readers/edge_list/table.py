@@ -207,8 +207,8 @@ def _any_lines(rows: list[str], layout: Layout) -> Edges:
         if (count := len(split(line, separator))) > layout.width:
             raise _BadRowError(
                 row,
-                f"it has {count} fields, expected at most {layout.width}: a weight takes a decimal "
-                "point, and a field that holds the separator takes quotes",
+                f"it has {count} fields, expected at most {layout.width} if this is an edge list: "
+                "a weight takes a decimal point, and a field that holds the separator takes quotes",
             )
         if line.count('"') % 2:
             raise _BadRowError(row, "a quote in it is not closed: a field may not span lines")
