@@ -267,6 +267,11 @@ def test_matrix_market_without_its_banner_is_no_edge_list(text):
     assert "%%MatrixMarket matrix" in refusal(text)
 
 
+@pytest.mark.parametrize("text", ["|", "|\r\r#w\r", "source,target\n,\n"])
+def test_separators_alone_are_no_graph(text):
+    assert "no edge" in refusal(text)
+
+
 @pytest.mark.parametrize("text", ["3 3 1\n1 2 1\n2 3 1\n", "u v w\n3 3 2\n1 2 1\n2 3 1\n"])
 def test_an_edge_list_that_only_resembles_matrix_market(text):
     assert read_bytes(text).nnz == 3

@@ -170,6 +170,8 @@ def read_edge_list(lines: Lines, request: Request) -> Csr | Labelled:
     for comment in layout.comments:
         refuse_comment_like_an_edge(comment, layout)
     edges = _joined(_blocks_of_edges(lines, layout))
+    if not edges.sources.size:
+        raise UnknownKindError("its lines hold separators, but no edge")
     if request.columns is None:
         doubts.refuse_second_readings(edges, layout)
     edges, size = _numbered(edges, request.labels)
