@@ -14,7 +14,7 @@ import tensorsmith as ts
 from tensorsmith.core.checks import UnsuitableError
 from tensorsmith.core.timing import bandwidth, memory_use
 from tensorsmith.sparse.formats.registry import storage_of
-from tensorsmith.tuning.numbering import arrange
+from tensorsmith.sparse.numbering import arrange
 from tensorsmith.tuning.plan import codings, fill, numbered_parts, plain_plan
 from tensorsmith.tuning.search import Options, Search
 

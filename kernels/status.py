@@ -11,3 +11,10 @@ NAN_SEEN = 8
 TOO_WIDE = 16
 NOT_FINITE = 32
 ZERO_SEEN = 64
+# A matrix differs from its transpose, or from its conjugate transpose.
+NOT_SYMMETRIC, NOT_HERMITIAN = 128, 256
+# It has an entry on the wrong side of the diagonal.
+NOT_TRIANGULAR = 512
+SINGULAR = 1024
+# A workspace was too small.
+NO_ROOM = 2048

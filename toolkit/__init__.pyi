@@ -41,3 +41,5 @@ from .tiling.unfold import unfold as unfold
 from .tuning.operator import tune as tune
 
 __version__: str
+from .solvers.direct import factorize as factorize
+from .solvers.direct import solve as solve

@@ -54,9 +54,18 @@ def kernel(body: Callable[..., int]) -> Callable[..., int]:
     return launch
 
 
+def _callable_by_kernels(function: Callable[..., Any], is_inlined: bool) -> Deferred:
+    return Deferred(functools.cache(lambda: codegen("compiler").as_primitive(function, is_inlined)))
+
+
 def helper(function: Function) -> Function:
     """Mark a function that only kernels call. It is inlined into them."""
-    return cast(Function, Deferred(functools.cache(lambda: codegen("compiler").inlined(function))))
+    return cast(Function, _callable_by_kernels(function, is_inlined=True))
+
+
+def routine(function: Function) -> Function:
+    """A helper that is not inlined, since it is long and called from several places."""
+    return cast(Function, _callable_by_kernels(function, is_inlined=False))
 
 
 my_share: Any = Deferred(lambda: codegen("share").my_share)

@@ -45,7 +45,8 @@ _EXACT = {code: code[0] for code in _NUMBERS}
 _NUMBER, _RESULT = (_Role(name, _EXACT, False) for name in ("number", "result"))
 _ITEM = _Role("item", None, False)
 _BYTE, _WORD = _Role("byte", {"u1": "iu"}, True), _Role("word", {"i8": "i"}, True)
-_FIXED_DTYPES = {"byte": "u1", "word": "i8"}
+_INT, _REAL = _Role("int", {"i4": "i"}, True), _Role("real", {"f8": "f"}, False)
+_FIXED_DTYPES = {"byte": "u1", "word": "i8", "int": "i4", "real": "f8"}
 
 
 def _out(role: _Role) -> _Role:
@@ -77,11 +78,15 @@ SumsOut = Annotated[Any, _out(_SUM)]
 # Values that may be stored in fewer bytes, as `simd/codes.py` describes.
 Codes = Annotated[Any, _CODE]
 CodesOut = Annotated[Any, _out(_CODE)]
-# Always uint8, and always int64.
+# Always uint8, int64, int32 and float64.
 Bytes = Annotated[Any, _BYTE]
 BytesOut = Annotated[Any, _out(_BYTE)]
 Words = Annotated[Any, _WORD]
 WordsOut = Annotated[Any, _out(_WORD)]
+Ints = Annotated[Any, _INT]
+IntsOut = Annotated[Any, _out(_INT)]
+Reals = Annotated[Any, _REAL]
+RealsOut = Annotated[Any, _out(_REAL)]
 # An array of any dtype and strides, seen as the bytes from its lowest to its highest.
 Region = Annotated[Any, RegionArgument(False)]
 RegionOut = Annotated[Any, RegionArgument(True)]

@@ -52,6 +52,12 @@ def accumulator_bytes() -> int:
 
 
 @functools.cache
+def register_bytes() -> int:
+    """The width of the vectors for dense arithmetic. Arm makes one of two of its 32 registers."""
+    return 64 if host().has("avx512f") else 32
+
+
+@functools.cache
 def converts_halves() -> bool:
     """Whether it has float16 instructions. Otherwise LLVM calls a library that is absent."""
     return host().has("f16c") or host().is_arm

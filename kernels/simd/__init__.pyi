@@ -8,6 +8,9 @@ from .arithmetic import zero_unless as zero_unless
 from .arrays import extent_of as extent_of
 from .arrays import fields_of as fields_of
 from .arrays import is_plain as is_plain
+from .atomic import atomic_add as atomic_add
+from .atomic import atomic_exchange as atomic_exchange
+from .atomic import atomic_read as atomic_read
 from .codes import decode as decode
 from .codes import decode_diagonal as decode_diagonal
 from .codes import decode_one as decode_one
@@ -57,6 +60,17 @@ from .span import copy_items as copy_items
 from .span import local_words as local_words
 from .span import prefetch as prefetch
 from .span import window as window
+from .stretches import conjugate_if as conjugate_if
+from .stretches import highest_peak as highest_peak
+from .stretches import lane_count as lane_count
+from .stretches import load_first as load_first
+from .stretches import load_like as load_like
+from .stretches import raise_peaks as raise_peaks
+from .stretches import registers_of as registers_of
+from .stretches import scaled as scaled
+from .stretches import store_first as store_first
+from .triangle_tile import subtract_tile as subtract_tile
+from .triangle_tile import tile_row as tile_row
 from .vector import add as add
 from .vector import load as load
 from .vector import multiply_add as multiply_add

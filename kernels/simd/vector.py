@@ -93,7 +93,7 @@ def emit_add(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
     return (builder.add if isinstance(dtype, types.Integer) else builder.fadd)(left, right)
 
 
-def _fused(builder: Any, total: Any, left: Any, right: Any) -> Any:
+def emit_fused(builder: Any, total: Any, left: Any, right: Any) -> Any:
     bits = 32 if isinstance(total.type.element, ir.FloatType) else 64
     name = f"llvm.fmuladd.v{total.type.count}f{bits}"
     return call_external(builder, name, total.type, [left, right, total])
@@ -113,7 +113,7 @@ def emit_multiply_add(
         product = builder.fadd(builder.fmul(real, right), builder.fmul(imaginary, swapped))
     elif isinstance(dtype, types.Float):
         if fuse:
-            return _fused(builder, total, left, right)
+            return emit_fused(builder, total, left, right)
         product = builder.fmul(left, right)
     elif dtype == types.boolean:
         # NumPy takes any non-zero byte as True.

@@ -1,5 +1,6 @@
 """Trying a large call on our kernels, or finding the reason why not."""
 
+import contextvars
 import functools
 import os
 import sys
@@ -30,6 +31,9 @@ UNAVAILABLE = "the kernels are not available"
 UNSUITED = ArithmeticError, AttributeError, IndexError, TypeError, ValueError
 # LLVM takes a fifth of this, which a program under `ulimit -v` may need for itself.
 _LEAST_MEGABYTES = 1024
+
+# For a served function whose result makes calls of its own later.
+mode_of_call = contextvars.ContextVar("mode_of_call", default="on")
 
 
 def _threads_of_a_worker() -> int | None:
@@ -63,19 +67,21 @@ def _start_or_wait(
 
 
 def _call(
-    operation: Operation, waits: bool, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    operation: Operation, mode: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
     _require_room_for_llvm()
     handler: Callable[[Any], None] | None = None
-    if not waits:
+    if mode == "on":
         handler = functools.partial(_start_or_wait, operation, arguments, keywords)
     function, token = operation.function, compiling.on_missing.set(handler)
+    mode_token = mode_of_call.set(mode)
     try:
         if events.listeners and events.outermost():
             name, cost = function.__name__, operation.cost
             return events.record(name, cost, function, *arguments, **keywords)
         return function(*arguments, **keywords)
     finally:
+        mode_of_call.reset(mode_token)
         compiling.on_missing.reset(token)
 
 
@@ -103,17 +109,20 @@ def _reason_for(error: Exception) -> str | None:
 def attempt(
     operation: Operation, size: int, mode: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[Any, str]:
-    """The result and SERVED, or None and a reason. `mode` is a value of TENSORSMITH."""
+    """The result and SERVED, or else any `then` of a `Declined` and a reason.
+
+    `mode` is a value of TENSORSMITH.
+    """
     try:
         share = _threads_of_a_worker()
         is_alone = (share or thread_count.current()) == 1
         if is_alone and size < operation.gain.least_alone and mode != "always":
             return None, ALONE
         if share is None:
-            return _call(operation, mode != "on", arguments, keywords), SERVED
+            return _call(operation, mode, arguments, keywords), SERVED
         with thread_count.using(share):
-            return _call(operation, mode != "on", arguments, keywords), SERVED
+            return _call(operation, mode, arguments, keywords), SERVED
     except Exception as error:
         if (reason := _reason_for(error)) is None:
             raise
-        return None, reason
+        return error.then if isinstance(error, Declined) else None, reason

@@ -15,7 +15,14 @@ NEVER = math.inf
 
 
 class Declined(Exception):
-    """The call is left to SciPy. The message says why, in the report."""
+    """The call is left to SciPy. The message says why, in the report.
+
+    `then` is given SciPy's result, and gives the call's.
+    """
+
+    def __init__(self, reason: str, then: Callable[[Any], Any] | None = None) -> None:
+        super().__init__(reason)
+        self.then = then
 
 
 class Gain(NamedTuple):

@@ -140,7 +140,8 @@ class Patch:
             tally.count(self.operation.name, reason, start)
             return result
         self._pause_if_wasted(reason, start)
-        return self._leave(reason, arguments, keywords)
+        then, scipys = result, self._leave(reason, arguments, keywords)
+        return then(scipys) if then else scipys
 
     def _is_paused_for(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
         if time.monotonic() >= self._paused_until:

@@ -62,6 +62,8 @@ def _state(value: Any) -> dict[str, Any]:
 
 def are_alike(ours: Any, theirs: Any) -> bool:
     """Equal in all but rounding."""
+    if hasattr(type(ours), "is_like"):  # it stands in for a compiled class
+        return bool(ours.is_like(theirs))
     if type(ours) is not type(theirs):
         return False
     if isinstance(ours, tuple | list):

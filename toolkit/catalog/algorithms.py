@@ -12,6 +12,7 @@ from tensorsmith.kernels import operators as op
 from tensorsmith.kernels.mover_table import VECTOR
 from tensorsmith.kernels.runtime.target import accumulator_bytes
 from tensorsmith.products.masked import VECTOR_BYTES
+from tensorsmith.solvers.right_sides import wide_lanes
 from tensorsmith.sparse.formats.bsr import product_constants
 from tensorsmith.sparse.reduce import wide_dtype
 from tensorsmith.sparse.spmm import lanes_for
@@ -37,6 +38,10 @@ def _all_lanes(known: Variables) -> tuple[int, ...]:
 
 def _lanes_for_32_columns(known: Variables) -> int:
     return lanes_for(32, _itemsize(known))
+
+
+def _right_side_lanes(known: Variables) -> tuple[int, ...]:
+    return 1, wide_lanes(_itemsize(known))
 
 
 def _index(known: Variables) -> Any:
@@ -321,6 +326,36 @@ ALGORITHMS: dict[str, list[Entry]] = {
             "sparse.formats.symmetric_product:symmetric_spmm",
             lanes=lambda known: lanes_for(32, 2 * _itemsize(known)),
         ),
+    ],
+    # The direct solver
+    "factorize": [
+        _kernel("solvers.numeric.factor:factor_fronts"),
+        _kernel("solvers.ordering.dissect:dissect_parts"),
+        _kernel("solvers.ordering.minimum_degree:order_by_degree"),
+        _kernel("solvers.ordering.twins:hash_neighbours"),
+        _kernel("solvers.ordering.twins:group_twins"),
+        _kernel("solvers.ordering.twins:contract_groups"),
+        _kernel("solvers.symbolic.borders:find_borders"),
+        _kernel("solvers.symbolic.amalgamate:amalgamate"),
+        _kernel("solvers.symbolic.amalgamate:sort_into_fronts"),
+        _kernel("solvers.symbolic.rows:find_rows"),
+        _kernel("solvers.symbolic.tree:link_children"),
+        _kernel("solvers.symbolic.tree:cut_jobs"),
+        _kernel("solvers.symbolic.tree:place_updates"),
+        _kernel("solvers.numeric.places:find_places"),
+        _kernel("solvers.mirror:find_mirrors"),
+        _kernel("solvers.mirror:compare_mirrors"),
+        _kernel("solvers.matching:match_rows"),
+        _kernel("solvers.singletons:peel_singletons"),
+    ],
+    "solve with fronts": [
+        _kernel("solvers.numeric.solve:solve_fronts", lanes=_right_side_lanes),
+        _kernel("solvers.residual:find_residual", lanes=_right_side_lanes),
+        _kernel("solvers.singletons:solve_singletons", lanes=_right_side_lanes),
+    ],
+    "triangular solve": [
+        _kernel("solvers.triangular:substitute_rows", lanes=_right_side_lanes),
+        _kernel("solvers.triangular:substitute_columns", lanes=_right_side_lanes),
     ],
     # Dense arrays, files, and the machine's limits
     "dense copies": [

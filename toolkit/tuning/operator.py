@@ -9,23 +9,19 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-import scipy.sparse
 from scipy.sparse.linalg import LinearOperator
 
-from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, dense_array, whole_number
 from tensorsmith.core.events import UNKNOWN, Cost, Described, listeners, outermost, record, recorded
 from tensorsmith.display.table_report import Displayed, TableReport
 from tensorsmith.products.matmul import matmul
 from tensorsmith.products.sparse_dense import multiply_dense
 from tensorsmith.sparse.arrays import matrix_facts
-from tensorsmith.sparse.convert import dense_matrix
 from tensorsmith.sparse.formats.csr import Csr
-from tensorsmith.sparse.formats.registry import REGISTRY, find_format, storage_of
+from tensorsmith.sparse.formats.registry import find_format, storage_of
 from tensorsmith.sparse.formats.symmetry import rounding_tolerance
 from tensorsmith.sparse.pattern import sampled_pattern
-from tensorsmith.sparse.threshold import keep_above
-from tensorsmith.tuning.numbering import Arrangement, arrange
+from tensorsmith.sparse.snapshot import Source, sorted_rows
 from tensorsmith.tuning.report import TuningReport
 from tensorsmith.tuning.scipy_view import scipy_view
 from tensorsmith.tuning.search import Options, clock
@@ -39,13 +35,12 @@ class _Shared:
     """What an operator shares with its transposes, so that an update reaches them all."""
 
     matrix: TunedMatrix
-    arrangement: Arrangement
-    data_shape: tuple[int, ...]
+    source: Source
     # The values of the SciPy arrays that are still in use, by `is_transposed` and `is_conjugated`.
     shown: MutableMapping[tuple[bool, bool], Array] = field(default_factory=WeakValueDictionary)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Shared, (self.matrix, self.arrangement, self.data_shape)
+        return _Shared, (self.matrix, self.source)
 
 
 def _oriented(csr: Csr, transpose: bool, conjugate: bool) -> Csr:
@@ -88,21 +83,8 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
 
         Its transposes and its `as_scipy` arrays follow. After an error, all are as they were.
         """
-        shared, values = self._shared, dense_array(data, "data")
-        if values.shape != shared.data_shape:
-            raise ValueError(
-                f"data has shape {values.shape}, but the tuned matrix's had {shared.data_shape}"
-            )
-        if not np.can_cast(values.dtype, self.dtype, "same_kind"):
-            raise TypeError(f"data has dtype {values.dtype}, but the operator has {self.dtype}")
-        if self.dtype.kind in "iu" and (lost := values[values.astype(self.dtype) != values]).size:
-            raise ValueError(
-                f"data holds {lost[0]}, which does not fit the operator's {self.dtype}"
-            )
-        if shared.arrangement.numbers is None:
-            arranged = values[: shared.matrix.csr.nnz].astype(self.dtype, order="C")
-        else:
-            arranged = shared.arrangement.apply(memory.contiguous(values, self.dtype))
+        shared = self._shared
+        arranged = shared.source.arranged(data, shared.matrix.csr.nnz, self.dtype)
         matrix = shared.matrix.updated(arranged)
         shown = [(old, _oriented(matrix.csr, *key).data) for key, old in list(shared.shown.items())]
         shared.matrix = matrix
@@ -141,7 +123,7 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
 
     def __sizeof__(self) -> int:
         """With the arrays that it shares with its transposes. Dask places its tasks by this."""
-        arrays = *self._shared.matrix.held_arrays(), *self._shared.arrangement
+        arrays = *self._shared.matrix.held_arrays(), *self._shared.source.arrangement
         sizes = {array.ctypes.data: array.nbytes for array in arrays if array is not None}
         return object.__sizeof__(self) + sum(sizes.values())
 
@@ -275,6 +257,7 @@ def tune(
     calls: how many products will follow. Tuning that they cannot repay is skipped.
     symmetric: allow reading one triangle of a matrix that is symmetric only to rounding.
 
+    >>> import scipy.sparse
     >>> op = tune(scipy.sparse.eye_array(3) * 2, format="dia")
     >>> (op @ np.ones(3)).tolist()
     [2.0, 2.0, 2.0]
@@ -282,14 +265,8 @@ def tune(
     options, start = checked_options(format, columns, budget, calls, symmetric), clock()
     if isinstance(a, TunedOperator):
         a = a.tocsr()
-    source = storage_of(a) or keep_above(dense_matrix(a, "a"), 0)
-    if scipy.sparse.issparse(a) and a.format in REGISTRY:
-        data_shape = a.data.shape
-    else:
-        source = source.to_csr()
-        data_shape = source.data.shape
-    csr, arrangement = arrange(source)
+    csr, source = sorted_rows(a)
     if options.symmetric:
         options = options._replace(tolerance=rounding_tolerance(csr.data.dtype))
-    matrix = TunedMatrix(csr, options, borrowed=arrangement.numbers is None, start=start)
-    return TunedOperator(_Shared(matrix, arrangement, data_shape))
+    matrix = TunedMatrix(csr, options, borrowed=source.is_shared, start=start)
+    return TunedOperator(_Shared(matrix, source))

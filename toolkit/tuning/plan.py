@@ -9,7 +9,7 @@ from tensorsmith.sparse.formats.candidate import Candidate
 from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.formats.narrow_csr import CsrCandidate
 from tensorsmith.sparse.formats.part import Part
-from tensorsmith.tuning.numbering import numbers_like, take
+from tensorsmith.sparse.numbering import numbers_like, take
 
 _CODING_WORDS = {
     "plain": [],

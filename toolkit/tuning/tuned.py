@@ -16,7 +16,7 @@ from tensorsmith.sparse.formats.csc import Csc
 from tensorsmith.sparse.formats.csr import Csr, Storage
 from tensorsmith.sparse.formats.part import Part
 from tensorsmith.sparse.formats.symmetry import require_symmetric
-from tensorsmith.tuning.numbering import numbers_like, take
+from tensorsmith.sparse.numbering import numbers_like, take
 from tensorsmith.tuning.plan import UNCHANGED, Plan, fill, numbered_parts, plain_plan
 from tensorsmith.tuning.report import TuningReport
 from tensorsmith.tuning.search import Options, Search, clock

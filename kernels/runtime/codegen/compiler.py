@@ -29,9 +29,11 @@ def _resolved(function: Any) -> Any:
     return FunctionType(function.__code__, names, function.__name__)
 
 
-def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+def as_primitive(function: Callable[..., Any], is_inlined: bool) -> Callable[..., Any]:
     """The primitive by which kernels call a helper."""
-    lower = functools.cache(functools.partial(numba_adapter.lower, _resolved(function)))
+    lower = functools.cache(
+        functools.partial(numba_adapter.lower, _resolved(function), is_inlined=is_inlined)
+    )
 
     def define(_: Any, *given: Any) -> Any:
         lowered = lower(tuple(map(types.unliteral, given)))

@@ -45,11 +45,13 @@ def compiling() -> Iterator[None]:
             numba.config.DISABLE_JIT = previous
 
 
-def lower(function: Any, argument_types: Sequence[Any], return_type: Any = None) -> Any:
-    """A function in LLVM instructions. Without a `return_type` it is a helper, to be inlined."""
+def lower(
+    function: Any, argument_types: Sequence[Any], return_type: Any = None, is_inlined: bool = False
+) -> Any:
+    """A function in LLVM instructions. Without a `return_type`, Numba infers it."""
     # No fastmath flags: they can lose a NaN. No reference counts: kernels do not allocate.
     flags = compiler.Flags()
-    flags.error_model, flags.forceinline = "numpy", return_type is None
+    flags.error_model, flags.forceinline = "numpy", is_inlined
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     library = _Unoptimized(target_context.codegen(), function.__name__)
     contexts = cpu_target.typing_context, target_context

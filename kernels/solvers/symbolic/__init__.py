@@ -1,0 +1,1 @@
+"""From an order of elimination to a tree of dense fronts."""

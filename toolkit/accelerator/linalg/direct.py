@@ -1,0 +1,120 @@
+"""SuperLU's entries: `gssv` under `spsolve`, and `gstrf` under `splu`, `factorized` and `spilu`."""
+
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from scipy.sparse.linalg._dsolve import _superlu
+
+from tensorsmith.accelerator import dispatch
+from tensorsmith.accelerator.linalg.records import (
+    declining_doubts,
+    require_floats,
+    require_right_sides,
+    solver_forms,
+)
+from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.sparse.operands import viewed
+from tensorsmith.core.checks import Array
+from tensorsmith.core.events import Cost, Described
+from tensorsmith.core.lazy_module import LazyModule
+
+if TYPE_CHECKING:
+    from tensorsmith.accelerator.linalg import factors
+    from tensorsmith.kernels.runtime.compiling import Form
+    from tensorsmith.solvers import right_sides, system
+    from tensorsmith.sparse.formats import csr
+else:
+    factors = LazyModule("tensorsmith.accelerator.linalg.factors")
+    right_sides = LazyModule("tensorsmith.solvers.right_sides")
+    system = LazyModule("tensorsmith.solvers.system")
+    csr = LazyModule("tensorsmith.sparse.formats.csr")
+
+_SUPERLU = "scipy.sparse.linalg._dsolve._superlu"
+_scipys_gstrf = getattr(_superlu.gstrf, "__wrapped__", _superlu.gstrf)
+# These only tune SuperLU's speed. Any other option asks for its own factors.
+_IDLE_OPTIONS = "PanelSize", "Relax"
+_LEAST_SIZE = 10_000
+# A small matrix gains little however full it is.
+_MOST_FOR_A_ROW = 20
+
+
+def _size(size: int, nnz: int, *_: Any, **__: Any) -> int:
+    return min(nnz, _MOST_FOR_A_ROW * size)
+
+
+def _nanoseconds(size: int, nnz: int, *_: Any, ilu: bool = False, **__: Any) -> float:
+    """About right for a mesh in two dimensions, and too low for one in three."""
+    return 0 if ilu else float(nnz**1.5)
+
+
+_GAIN = Gain(_size, _LEAST_SIZE, _LEAST_SIZE, _nanoseconds)
+
+
+def _forms(size: int, nnz: int, data: Array, *arguments: Any, **__: Any) -> Iterator["Form"]:
+    yield from solver_forms("factorize", data.dtype)
+    yield from solver_forms("solve with fronts", data.dtype, *arguments[2:3])
+
+
+def _cost(
+    result: Any, size: int, nnz: int, data: Array, indices: Array, *_: Any, **__: Any
+) -> Cost:
+    matrix = Described(data.dtype, (size, size), "csc", data.nbytes + indices.nbytes)
+    return Cost([matrix], result[0] if isinstance(result, tuple) else matrix._replace(form="lu"))
+
+
+def _sets_options(options: dict[str, Any]) -> bool:
+    return any(value is not None and name not in _IDLE_OPTIONS for name, value in options.items())
+
+
+def _system_of(size: int, data: Array, indices: Array, indptr: Array) -> "system.System":
+    """Of a copy, whose rows are the given lines."""
+    require_floats(data.dtype)
+    lines = viewed(csr.Csr.around((size, size), indptr, indices, data))
+    if not size or not lines.is_sorted():
+        raise Declined("empty, or with unsorted indices")
+    return system.System(lines.copy())
+
+
+@serves("spsolve", [f"{_SUPERLU}:gssv"], _GAIN, _forms, _cost)
+def spsolve(
+    size: int,
+    nnz: int,
+    data: Array,
+    indices: Array,
+    indptr: Array,
+    b: Array,
+    is_csc: int,
+    *,
+    options: dict[str, Any],
+) -> tuple[Array, int]:
+    if _sets_options(options):
+        raise Declined("it sets SuperLU's ordering")
+    if require_right_sides(b, size).dtype != data.dtype:
+        raise Declined("unusual right sides")
+    with declining_doubts():
+        solve = _system_of(size, data, indices, indptr).solve
+        solve = functools.partial(solve, trans="T" if is_csc else "N")
+        return right_sides.solve_in_blocks(solve, b, data.dtype), 0
+
+
+def _forms_for_factoring(size: int, nnz: int, data: Array, *_: Any, **keywords: Any) -> Any:
+    return [] if _keeps_superlu(keywords) else _forms(size, nnz, data)
+
+
+def _keeps_superlu(keywords: dict[str, Any]) -> bool:
+    return bool(keywords["ilu"] or _sets_options(keywords["options"]))
+
+
+@serves("splu", [f"{_SUPERLU}:gstrf"], _GAIN, _forms_for_factoring, _cost)
+def splu(size: int, nnz: int, data: Array, indices: Array, indptr: Array, **keywords: Any) -> Any:
+    dtype = require_floats(data.dtype)
+    if _keeps_superlu(keywords):
+        solving_faster = functools.partial(
+            factors.SuperLusFactors, dtype=dtype, mode=dispatch.mode_of_call.get()
+        )
+        raise Declined("it asks for SuperLU's own factors", then=solving_faster)
+    with declining_doubts():
+        own = _system_of(size, data, indices, indptr)
+    copies = own.matrix.data, own.matrix.indices, own.matrix.indptr
+    return factors.OwnFactors(own, functools.partial(_scipys_gstrf, size, nnz, *copies, **keywords))

@@ -1,0 +1,146 @@
+"""What `splu` and `spilu` return: objects that pass for SciPy's `SuperLU`, and solve faster."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+import scipy.sparse.linalg
+
+from tensorsmith.accelerator import dispatch, tally, versions
+from tensorsmith.accelerator.linalg.records import (
+    declining_doubts,
+    require_right_sides,
+    solver_forms,
+    solves,
+)
+from tensorsmith.accelerator.operation import Declined, Gain, Operation
+from tensorsmith.core.checks import Array, DType
+from tensorsmith.core.lazy_module import LazyModule
+
+if TYPE_CHECKING:
+    from tensorsmith.kernels.runtime.compiling import Form
+    from tensorsmith.solvers import given_factors, right_sides
+    from tensorsmith.solvers.system import System
+else:
+    given_factors = LazyModule("tensorsmith.solvers.given_factors")
+    right_sides = LazyModule("tensorsmith.solvers.right_sides")
+
+# Copying SuperLU's factors takes about as long as it takes for so many solves.
+_SOLVES_BEFORE_COPYING = 16
+
+
+def solve_by_columns(system: "System", b: Array, trans: str) -> Array:
+    """With the matrix whose columns are the rows of `system`'s."""
+    dtype = system.matrix.data.dtype
+    solve = functools.partial(system.solve, trans="T" if trans == "N" else "N")
+    if trans == "H" and dtype.kind == "c":
+        return right_sides.solve_in_blocks(solve, b.conj(), dtype).conj()
+    return right_sides.solve_in_blocks(solve, b, dtype)
+
+
+class _Factors:
+    """All but `solve` and `shape` is SuperLU's own, which factors the matrix when first asked."""
+
+    _algorithm: str
+    # A value of TENSORSMITH. The factors stay fast after the accelerator has stopped.
+    _mode: str
+
+    def __init__(self, size: int, dtype: DType, entries: int, superlu: Callable[[], Any]) -> None:
+        self._size, self._dtype, self._entries = size, dtype, entries
+        self._superlu = functools.cache(superlu)
+
+    L = property(lambda self: self._superlu().L)
+    U = property(lambda self: self._superlu().U)
+    perm_r = property(lambda self: self._superlu().perm_r)
+    perm_c = property(lambda self: self._superlu().perm_c)
+    nnz = property(lambda self: self._superlu().nnz)
+    shape = property(lambda self: (self._size, self._size))
+    # SuperLU cannot be subclassed, and `isinstance` accepts this in its place.
+    __class__ = property(lambda _: scipy.sparse.linalg.SuperLU)  # type: ignore[assignment]
+
+    def __reduce_ex__(self, protocol: Any) -> NoReturn:
+        raise TypeError("cannot pickle 'SuperLU' object")
+
+    def __repr__(self) -> str:
+        return f"<SuperLU object of shape {self.shape} under tensorsmith>"
+
+    def _solve(self, b: Array, trans: str) -> Array:
+        raise NotImplementedError
+
+    def solve(self, rhs: Any, trans: str = "N") -> Array:
+        """Solve for one right side or several, as `scipy.sparse.linalg.SuperLU.solve` does."""
+        start = tally.clock()
+        x, reason = dispatch.attempt(_SOLVE, self._entries, self._mode, (self, rhs, trans), {})
+        try:
+            solution: Array = x if reason == tally.SERVED else self._superlu().solve(rhs, trans)
+            return solution
+        finally:
+            tally.count(_SOLVE.name, reason, start)
+
+    def is_like(self, superlu: Any) -> bool:
+        """For the trial under an untested SciPy."""
+        b = np.cos(np.arange(self._size)).astype(self._dtype)
+        return versions.are_alike(self.solve(b), superlu.solve(b))
+
+
+class OwnFactors(_Factors):
+    _algorithm = "solve with fronts"
+
+    def __init__(self, system: "System", superlu: Callable[[], Any]) -> None:
+        matrix = system.matrix
+        super().__init__(matrix.shape[0], matrix.data.dtype, system.solve_flops // 2, superlu)
+        self._system = system
+        # Waiting for a kernel is quicker than letting SuperLU factor the matrix.
+        self._mode = "wait"
+
+    def _solve(self, b: Array, trans: str) -> Array:
+        return solve_by_columns(self._system, b, trans)
+
+
+class SuperLusFactors(_Factors):
+    _algorithm = "triangular solve"
+
+    def __init__(self, superlu: Any, dtype: DType, mode: str) -> None:
+        super().__init__(superlu.shape[0], dtype, superlu.nnz, lambda: superlu)
+        self._mode = mode
+        self._solves_left = 0 if mode == "always" else _SOLVES_BEFORE_COPYING
+        self._copy: given_factors.GivenFactors | None = None
+        self._is_faithful = True
+
+    def _solve(self, b: Array, trans: str) -> Array:
+        if self._copy is None and self._is_faithful:
+            self._solves_left -= b.size // self._size
+            if self._solves_left >= 0:
+                raise Declined("too few solves yet to repay a copy of SuperLU's factors")
+            superlu = self._superlu()
+            copy = given_factors.GivenFactors(superlu.L, superlu.U, superlu.perm_r, superlu.perm_c)
+            # The program may have edited these attributes, which SuperLU itself does not read.
+            probe = np.cos(np.arange(self._size)).astype(self._dtype)
+            self._is_faithful = versions.are_alike(copy.solve(probe, "N"), superlu.solve(probe))
+            self._copy = copy if self._is_faithful else None
+        if self._copy is None:
+            raise Declined("its L and U do not give its own answers")
+        return self._copy.solve(b, trans)
+
+
+def solve(factors: _Factors, rhs: Any, trans: Any) -> Array:
+    b = require_right_sides(np.asarray(rhs), factors._size)
+    if trans not in ("N", "T", "H") or not np.can_cast(b.dtype, factors._dtype):
+        raise Declined("unusual right sides")
+    with declining_doubts():
+        return factors._solve(b, trans)
+
+
+def _forms(factors: _Factors, rhs: Any, _: str) -> Iterator["Form"]:
+    return solver_forms(factors._algorithm, factors._dtype)
+
+
+_SOLVE = Operation(
+    "SuperLU.solve",
+    [],
+    Gain(lambda factors, *_: factors._entries, 0, 0, 1),
+    _forms,
+    lambda x, factors, *_: solves(factors._entries, x),
+    solve,
+)

@@ -1,0 +1,1 @@
+"""The sparse direct solver: orderings, factorization, and solves that check their answers."""

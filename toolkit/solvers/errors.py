@@ -1,0 +1,19 @@
+"""Why a system was not solved."""
+
+import numpy as np
+
+
+class SingularError(np.linalg.LinAlgError):
+    pass
+
+
+class InaccurateError(np.linalg.LinAlgError):
+    """Refinement did not bring the backward error down to rounding."""
+
+
+class NotFiniteError(ValueError):
+    pass
+
+
+class NotTriangularError(ValueError):
+    pass

@@ -1,0 +1,194 @@
+"""A system that is solved by fronts, with every answer checked and refined where it must be."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tensorsmith.core import memory
+from tensorsmith.core.checks import Array
+from tensorsmith.kernels.runtime import threads
+from tensorsmith.kernels.runtime.board import FIELD
+from tensorsmith.kernels.solvers.residual import PEAKS, find_residual
+from tensorsmith.solvers.analysis import Analysis, analyse
+from tensorsmith.solvers.determinant import Determinant
+from tensorsmith.solvers.errors import InaccurateError, SingularError
+from tensorsmith.solvers.factor import Factor
+from tensorsmith.solvers.pattern import Pattern
+from tensorsmith.solvers.scaling import scaling_of
+from tensorsmith.sparse.formats.csr import Csr
+
+# A pivot's least share of its column: at first, and if that left a poor answer.
+_THRESHOLD, _STRICT_THRESHOLD = 0.05, 0.25
+# In roundings. An answer is refined above the first backward error, and refused above the second.
+_GOOD_ERROR, _BEARABLE_ERROR, _MOST_REFINEMENTS = 4, 32, 8
+# A matrix that is within so many roundings of a singular one, once scaled, counts as singular.
+_SINGULAR_WITHIN = 4
+# Only a pivot below so many roundings for each unknown can be a zero's remains.
+_SUSPECT_PIVOT = 64
+
+
+class _View(NamedTuple):
+    """The matrix, its transpose or its conjugate transpose."""
+
+    data: Array
+    row_scales: Array
+    # The inverses of the columns' scales.
+    unknown_weights: Array
+    norm: float
+    scaled_norm: float
+    # How to solve with the factor of the matrix itself.
+    is_transposed: bool
+    is_conjugated: bool
+
+
+class FrontalSystem:
+    def __init__(self, a: Csr, pattern: Pattern, earlier: Analysis | None) -> None:
+        """`pattern` is that which holds `a`."""
+        self._pattern, self._matrix = pattern, pattern.holding(a.data)
+        self.own_entries = a.nnz
+        self._scaling = scaling_of(self._matrix, pattern)
+        self.analysis = analyse(pattern.indptr, pattern.indices, earlier)
+        self._rounding = float(np.finfo(a.data.dtype).eps)
+        self._views: dict[str, _View] = {}
+        self._factor = self._factored(_THRESHOLD)
+        if np.abs(self._factor.pivots).min() < _SUSPECT_PIVOT * a.shape[0] * self._rounding:
+            self._refuse_if_singular()
+
+    def _factored(self, threshold: float) -> Factor:
+        data, mirrors = self._matrix.data, self._pattern.mirrors
+        return Factor(self.analysis, data, mirrors, self._scaling, threshold)
+
+    @property
+    def kind(self) -> str:
+        if self._scaling.sides == 2 or self._pattern.rows is not None:
+            return "lu"
+        pivots = self._factor.pivots
+        is_hermitian = self._scaling.is_hermitian or pivots.dtype.kind == "f"
+        return "cholesky" if is_hermitian and pivots.real.min() > 0 else "ldl"
+
+    @property
+    def nnz(self) -> int:
+        sides = self._scaling.sides
+        return sides * self._factor.entries - (sides - 1) * self._matrix.shape[0]
+
+    @property
+    def flops(self) -> int:
+        return 2 * self._scaling.sides * self.analysis.multiply_adds
+
+    @property
+    def solve_flops(self) -> int:
+        return 4 * self._factor.entries
+
+    def determinant(self) -> Determinant:
+        factor, scaling, rows = self._factor, self._scaling, self._pattern.rows
+        equations = factor.rows.order if rows is None else rows[factor.rows.order]
+        scaled = Determinant.of_pivots(factor.pivots, equations, factor.columns.order)
+        scales = np.log(scaling.rows).sum() + np.log(scaling.columns).sum()
+        return scaled.times(Determinant(1, -float(scales)))
+
+    def _view(self, trans: str) -> _View:
+        if trans not in self._views:
+            data, scaling, axis = self._matrix.data, self._scaling, int(trans != "N")
+            scales = scaling.rows, scaling.columns
+            if axis:
+                data = data[self._pattern.mirrors]
+            is_conjugated = trans == ("T" if scaling.is_hermitian else "H")
+            self._views[trans] = _View(
+                data.conj() if trans == "H" else data,
+                scales[axis],
+                1 / scales[1 - axis],
+                scaling.norms[axis],
+                scaling.scaled_norms[axis],
+                bool(axis),
+                is_conjugated and data.dtype.kind == "c",
+            )
+        return self._views[trans]
+
+    @staticmethod
+    def _substitute(factor: Factor, view: _View, b: Array, room: Array) -> Array:
+        x = np.empty_like(b)
+        factor.substitute(b.conj() if view.is_conjugated else b, x, room, view.is_transposed)
+        return np.conjugate(x, out=x) if view.is_conjugated else x
+
+    def _refuse_if_singular(self) -> None:
+        """One step of inverse iteration there and one back find the least singular value."""
+        size, dtype, factor = self._matrix.shape[0], self._matrix.data.dtype, self._factor
+        room = np.empty((size + factor.vector_room, 1), dtype)
+        vector = np.random.default_rng(0).standard_normal(size)
+        with np.errstate(all="ignore"):
+            for view in map(self._view, "NH"):
+                b = (vector / (np.linalg.norm(vector) * view.row_scales)).astype(dtype)
+                vector = self._substitute(factor, view, b[:, None], room)[:, 0]
+                vector = vector * view.unknown_weights
+            self._refuse_condition(float(np.linalg.norm(vector)) * view.scaled_norm)
+
+    def _refuse_condition(self, condition: float) -> None:
+        if not condition * _SINGULAR_WITHIN * self._rounding < 1:
+            raise SingularError(
+                f"the matrix is singular to the precision of {self._matrix.data.dtype}: scaled, "
+                f"its condition number is about {condition:.0e} or more"
+            )
+
+    def _backward_error(self, view: _View, b: Array, x: Array, residual: Array) -> float:
+        """In roundings: the worst of the right sides, as the system is and as it is scaled."""
+        matrix, lanes = self._matrix, b.shape[1]
+        task = threads.split(matrix.work * (lanes + 3) // 4)
+        peaks = np.empty((task & FIELD, PEAKS, lanes), b.dtype)
+        find_residual(task, matrix.indptr, matrix.indices, *view[:3], b, x, residual, peaks, lanes)
+        worst = 0.0
+        for of_lane in np.abs(peaks).max(axis=0).T.tolist():
+            if not math.isfinite(sum(of_lane)):
+                return math.inf
+            of_r, of_x, of_b, of_scaled_r, of_scaled_x, of_scaled_b = of_lane
+            if of_scaled_b:
+                self._refuse_condition(view.scaled_norm * of_scaled_x / of_scaled_b)
+                scaled = of_scaled_r / (view.scaled_norm * of_scaled_x + of_scaled_b)
+                worst = max(worst, of_r / (view.norm * of_x + of_b), scaled)
+        return worst / self._rounding
+
+    def _refined(self, factor: Factor, view: _View, b: Array) -> tuple[Array, float]:
+        """An answer and its backward error. Refinement goes on while it halves that."""
+        size, lanes = b.shape
+        with memory.scratch((2 * size + factor.vector_room) * lanes, b.dtype) as flat:
+            room = flat.reshape(-1, lanes)
+            residual, room = room[:size], room[size:]
+            x = self._substitute(factor, view, b, room)
+            error = self._backward_error(view, b, x, residual)
+            for _ in range(_MOST_REFINEMENTS):
+                if error <= _GOOD_ERROR or error == math.inf:
+                    break
+                better = self._substitute(factor, view, residual, room)
+                better += x
+                before, new_error = error, self._backward_error(view, b, better, residual)
+                if new_error < error:
+                    x, error = better, new_error
+                if not new_error < before / 2:
+                    break
+        return x, error
+
+    def _is_bearable(self, error: float) -> bool:
+        """A long row's residual is itself the worse for rounding."""
+        if error <= _BEARABLE_ERROR:
+            return True
+        return error <= _BEARABLE_ERROR + math.sqrt(np.diff(self._matrix.indptr).max())
+
+    def solve(self, b: Array, trans: str) -> Array:
+        """For a block of right sides."""
+        view, rows, factor = self._view(trans), self._pattern.rows, self._factor
+        if rows is not None and trans == "N":
+            b = b.take(rows, axis=0)
+        x, error = self._refined(factor, view, b)
+        if error == math.inf:
+            raise InaccurateError(f"the solution is beyond the range of {b.dtype}")
+        if not self._is_bearable(error) and factor.threshold < _STRICT_THRESHOLD:
+            factor = self._factor = self._factored(_STRICT_THRESHOLD)
+            x, error = self._refined(factor, view, b)
+        if not self._is_bearable(error):
+            raise InaccurateError(
+                f"the backward error stays at {error * self._rounding:.0e}: the matrix is too "
+                f"ill-conditioned for {b.dtype}"
+            )
+        if rows is not None and trans != "N":
+            x[rows] = x.copy()
+        return x
