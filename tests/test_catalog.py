@@ -8,12 +8,18 @@ from functools import partial
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.sparse.linalg as sla
 
 import tensorsmith as ts
+from linear_systems import laplacian, shuffled
 from sparse_calls import CALLS, Case, outcome
 from support import run_command
 from tensorsmith import catalog
-from tensorsmith.accelerator import dispatch
+from tensorsmith.accelerator import (
+    dispatch,
+    linalg,  # noqa: F401
+)
+from tensorsmith.accelerator.operation import operations_of
 from tensorsmith.catalog.algorithms import ALGORITHMS
 from tensorsmith.cli.sample import sample_matrix
 from tensorsmith.kernels.runtime import cache, launcher
@@ -157,3 +163,21 @@ def test_after_warmup_common_calls_compile_nothing(capsys, launched):
 def test_every_entry_is_a_kernel_with_the_variables_that_it_is_given():
     for algorithm in ALGORITHMS:
         assert list(catalog.forms(algorithm, value="float64", index="int32"))
+
+
+def test_a_served_solver_launches_only_what_its_record_names(launched):
+    rng, declared = np.random.default_rng(0), set()
+    a = sp.csc_array(sp.kron(laplacian(40, 40, drift=0.3), np.ones((2, 2)) + np.eye(2)))
+    for operation in operations_of("tensorsmith.accelerator.linalg"):
+        lines = a.shape[0], a.nnz, a.data, a.indices, a.indptr, np.ones((1, 9))
+        if operation.name == "spsolve":
+            declared |= identities([*catalog.forms("threads"), *operation.kernels(*lines)])
+    partly_triangular = sp.block_array([[sp.eye_array(3200), None], [a, shuffled(a, rng)]])
+    matrices = [sp.csc_array(each) for each in (a, partly_triangular, a + sp.eye_array(3200, k=9))]
+    for matrix in matrices:
+        matrix.sum_duplicates()
+    with ts.accelerate(always=True):
+        for matrix in matrices:
+            sla.spsolve(matrix, np.ones((matrix.shape[0], 17)))
+    assert len(launched[0]) > 25
+    assert sorted(map(str, launched[0] - declared)) == []

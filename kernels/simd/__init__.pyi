@@ -67,6 +67,7 @@ from .stretches import load_first as load_first
 from .stretches import load_like as load_like
 from .stretches import raise_peaks as raise_peaks
 from .stretches import registers_of as registers_of
+from .stretches import repeated as repeated
 from .stretches import scaled as scaled
 from .stretches import store_first as store_first
 from .triangle_tile import subtract_tile as subtract_tile

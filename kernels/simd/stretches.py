@@ -78,6 +78,14 @@ def lane_count(_: Any, vector: Any) -> Any:
 
 
 @primitive
+def repeated(_: Any, scalar: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit_widen(builder, like.dtype, arguments[0], like.lanes)
+
+    return like(like.dtype, like), emit
+
+
+@primitive
 def load_like(_: Any, span: Any, at: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(vector_address(context, builder, like, *arguments[:2]), align=1)

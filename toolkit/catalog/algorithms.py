@@ -44,6 +44,10 @@ def _right_side_lanes(known: Variables) -> tuple[int, ...]:
     return 1, wide_lanes(_itemsize(known))
 
 
+def _lanes_for_a_block(known: Variables) -> int:
+    return lanes_for(wide_lanes(_itemsize(known)), _itemsize(known))
+
+
 def _index(known: Variables) -> Any:
     return known["index"]
 
@@ -88,6 +92,7 @@ _TERMS = op.VALUES, op.NONZEROS, op.ENTRIES
 _ARITHMETIC = op.ADD, op.SUBTRACT, op.MULTIPLY
 _UNARY = op.NEGATIVE, op.ABSOLUTE, op.SQUARE, op.SQRT
 
+_COPY_BLOCKS = _kernel("dense.strided_copy:copy_blocks")
 _CHECK = _kernel("sparse.structure.validate:check_compressed")
 _CHECK_ORDER = _kernel("sparse.structure.select:check_order")
 _CHECK_COORDINATES = _kernel("sparse.structure.validate:check_coordinates")
@@ -347,19 +352,23 @@ ALGORITHMS: dict[str, list[Entry]] = {
         _kernel("solvers.mirror:compare_mirrors"),
         _kernel("solvers.matching:match_rows"),
         _kernel("solvers.singletons:peel_singletons"),
+        _kernel("sparse.structure.numbering:take_numbered", index="int32"),
     ],
     "solve with fronts": [
         _kernel("solvers.numeric.solve:solve_fronts", lanes=_right_side_lanes),
         _kernel("solvers.residual:find_residual", lanes=_right_side_lanes),
         _kernel("solvers.singletons:solve_singletons", lanes=_right_side_lanes),
+        _kernel("sparse.products.csr_spmm:csr_spmm", lanes=_lanes_for_a_block),
+        _COPY_BLOCKS,
     ],
     "triangular solve": [
         _kernel("solvers.triangular:substitute_rows", lanes=_right_side_lanes),
         _kernel("solvers.triangular:substitute_columns", lanes=_right_side_lanes),
+        _COPY_BLOCKS,
     ],
     # Dense arrays, files, and the machine's limits
     "dense copies": [
-        _kernel("dense.strided_copy:copy_blocks"),
+        _COPY_BLOCKS,
         _kernel("dense.concat:joined_extent"),
         _kernel("dense.concat:join_rows"),
     ],

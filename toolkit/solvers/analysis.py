@@ -16,7 +16,7 @@ from tensorsmith.solvers.graph import Graph, ints, plain_graph
 from tensorsmith.solvers.ordering import Ordering
 
 # A front may hold so many zeros, and this share of its entries more.
-_FREE_ZEROS, _SHARE_OF_ZEROS = 40, 0.04
+_FREE_ZEROS, _SHARE_OF_ZEROS = 90, 0.04
 # What an entry of a front and a front itself cost beside the arithmetic, in multiply-adds.
 _ENTRY_WORK, _FRONT_WORK = 20, 10_000
 # The jobs do not depend on the threads, so that a factor suits any number of them.

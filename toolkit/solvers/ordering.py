@@ -21,12 +21,12 @@ from tensorsmith.sparse.arrays import INT32
 _EDGE_WORK = 30
 # A separator costs about its cube in arithmetic. Against the edges of the part that it came from,
 # these figures say when the sides are cut again, and when the multilevel method is tried.
-_CUT_AGAIN_ABOVE, _MULTILEVEL_ABOVE = 25.0, 1500.0
+_CUT_AGAIN_ABOVE, _MULTILEVEL_ABOVE = 10.0, 1500.0
 _FEWEST_TO_CUT, _FEWEST_TO_CUT_FIRST = 200, 1500
 # A mesh in three dimensions has separators of about its weight to the power of 2/3.
 _MESH_SEPARATOR, _MOST_UNEVEN = 4.0, 20
 # A band is left in its order if that fills it by no more than this factor.
-_BAND_FILL, _BAND_GROUP = 1.5, 8
+_BAND_FILL, _BAND_GROUP = 1.5, 4
 
 
 class Ordering(NamedTuple):
@@ -47,13 +47,17 @@ class _Part(NamedTuple):
 
 
 def band_ordering(indptr: Array, indices: Array) -> Ordering | None:
-    """The order as it is, if that causes next to no fill. Rows must be sorted, and none empty."""
-    size = indptr.size - 1
-    order = np.arange(size, dtype=np.int32)
-    envelope = np.maximum(order - indices[indptr[:-1]], 0).sum(dtype=np.int64)
-    if 2 * envelope > _BAND_FILL * indices.size:
+    """The order as it is, if that causes next to no fill. Rows must be sorted, and none empty.
+
+    If it can, the second half runs backwards, so that two threads meet in the middle.
+    """
+    size, most = indptr.size - 1, _BAND_FILL * indices.size / 2
+    order, half = np.arange(size, dtype=np.int32), size // (2 * _BAND_GROUP) * _BAND_GROUP
+    if np.maximum(order - indices[indptr[:-1]], 0).sum(dtype=np.int64) > most:
         return None
-    return Ordering(order, np.append(order[::_BAND_GROUP], np.int32(size)))
+    if np.maximum(indices[indptr[1:] - 1] - order, 0).sum(dtype=np.int64) <= most:
+        order[half:] = order[half:][::-1].copy()
+    return Ordering(order, np.append(np.arange(0, size, _BAND_GROUP), size).astype(np.int32))
 
 
 def _team_for(parts: list[_Part], room_size: int) -> tuple[int, int, Array]:

@@ -128,7 +128,8 @@ class System:
         if self.core:
             left = b
             if before.rows.size:
-                matrix.multiply(x, left := np.empty_like(b), False)
+                left = np.empty_like(b)
+                matrix.multiply(*((x, left) if lanes > 1 else (x[:, 0], left[:, 0])), False)
                 np.subtract(b, left, out=left)
             x[core.columns] = self.core.solve(left.take(core.rows, axis=0), trans)
         solve_singletons(*matrix.arrays(), *after, b, x, lanes)

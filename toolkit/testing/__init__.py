@@ -8,6 +8,7 @@ from tensorsmith.testing.closeness import assert_matmul_close
 from tensorsmith.testing.geometry import broadcasts, layouts, tilings
 from tensorsmith.testing.protos import messages
 from tensorsmith.testing.sparse import matmul_operands, sparse_arrays
+from tensorsmith.testing.systems import solvable_systems
 
 __all__ = [
     "assert_matmul_close",
@@ -15,6 +16,7 @@ __all__ = [
     "layouts",
     "matmul_operands",
     "messages",
+    "solvable_systems",
     "sparse_arrays",
     "tilings",
 ]

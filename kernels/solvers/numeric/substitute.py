@@ -15,11 +15,11 @@ from tensorsmith.kernels.simd import (
     multiply_add,
     prefetch,
     registers_of,
+    repeated,
     scaled,
     store,
     store_first,
     sum_lanes,
-    zero,
 )
 from tensorsmith.kernels.solvers.numeric.front import column_at
 
@@ -41,65 +41,84 @@ def _four_columns(first: int, end: int, rows: int) -> tuple[int, int, int, int]:
 
 
 @helper
-def _negated_value(x: Any, row: int, end: int) -> Any:
-    return -x[row] if row < end else zero(x)
+def _row_of(x: Any, row: int, like: Any) -> Any:
+    return load_like(x, row * lane_count(like), like)
 
 
 @helper
-def _negated_row(x: Any, row: int, end: int, like: Any) -> Any:
-    return scaled(-1.0, load_like(x, row * lane_count(like), like)) if row < end else like
+def _settle(x: Any, row: int, solution: Any) -> Any:
+    """Store a row of the solution. Returns it negated, to be added to the others."""
+    store(x, row * lane_count(solution), solution)
+    return scaled(-1.0, solution)
 
 
 @helper
-def _subtract_from_row(x: Any, row: int, vector: Any) -> None:
-    at = row * lane_count(vector)
-    store(x, at, add(load_like(x, at, vector), scaled(-1.0, vector)))
+def _solve_down(side: Any, at: Any, first: int, end: int, x: Any, like: Any) -> Any:
+    """Within the four columns. Returns their solutions negated, and zeros for those missing."""
+    one, two, three, four = scaled(-1.0, _row_of(x, first, like)), like, like, like
+    if first + 1 < end:
+        row = first + 1
+        two = _settle(x, row, multiply_add(_row_of(x, row, like), side[at[0] + row], one))
+    if first + 2 < end:
+        row = first + 2
+        total = multiply_add(_row_of(x, row, like), side[at[0] + row], one)
+        three = _settle(x, row, multiply_add(total, side[at[1] + row], two))
+    if first + 3 < end:
+        row = first + 3
+        total = multiply_add(_row_of(x, row, like), side[at[0] + row], one)
+        total = multiply_add(total, side[at[1] + row], two)
+        four = _settle(x, row, multiply_add(total, side[at[2] + row], three))
+    return one, two, three, four
+
+
+@helper
+def _solve_up(side: Any, at: Any, first: int, end: int, x: Any, sums: Any) -> None:
+    """Within the four columns, whose products with the rows below them are `sums`."""
+    one, two, three, four = sums
+    if first + 3 < end:
+        row = first + 3
+        known = _settle(x, row, add(_row_of(x, row, one), scaled(-1.0, four)))
+        one = multiply_add(one, -side[at[0] + row], known)
+        two = multiply_add(two, -side[at[1] + row], known)
+        three = multiply_add(three, -side[at[2] + row], known)
+    if first + 2 < end:
+        row = first + 2
+        known = _settle(x, row, add(_row_of(x, row, one), scaled(-1.0, three)))
+        one = multiply_add(one, -side[at[0] + row], known)
+        two = multiply_add(two, -side[at[1] + row], known)
+    if first + 1 < end:
+        row = first + 1
+        known = _settle(x, row, add(_row_of(x, row, one), scaled(-1.0, two)))
+        one = multiply_add(one, -side[at[0] + row], known)
+    _settle(x, first, add(_row_of(x, first, one), scaled(-1.0, one)))
 
 
 @helper
 def forward(side: Any, rows: int, done: int, x: Any, like: Any) -> None:
-    lanes = lane_count(like)
     for first in range(0, done, 4):
         end = min(first + 4, done)
-        for column in range(first, end - 1):
-            known, at = _negated_row(x, column, end, like), column_at(column, rows)
-            for row in range(column + 1, end):
-                total = multiply_add(load_like(x, row * lanes, like), side[at + row], known)
-                store(x, row * lanes, total)
-
         at, ahead = _four_columns(first, end, rows), 4 * (rows - first) + _AHEAD
-        if lanes == 1 and rows - end > _FEW_ROWS:
+        knowns = _solve_down(side, at, first, end, x, like)
+        if lane_count(like) == 1 and rows - end > _FEW_ROWS:
             zeros = registers_of(side, 1)
-            values = (
-                -x[first],
-                _negated_value(x, first + 1, end),
-                _negated_value(x, first + 2, end),
-                _negated_value(x, first + 3, end),
-            )
             for row in range(end, rows, lane_count(zeros)):
                 stretch = load_first(x, row, rows - row, zeros)
                 for step in range(4):
                     prefetch(side, at[step] + row + ahead)
                     factors = load_first(side, at[step] + row, rows - row, zeros)
-                    stretch = multiply_add(stretch, values[step], factors)
+                    stretch = multiply_add(stretch, sum_lanes(knowns[step]), factors)
                 store_first(x, row, rows - row, stretch)
         else:
-            knowns = (
-                _negated_row(x, first, end, like),
-                _negated_row(x, first + 1, end, like),
-                _negated_row(x, first + 2, end, like),
-                _negated_row(x, first + 3, end, like),
-            )
             for row in range(end, rows):
-                total = load_like(x, row * lanes, like)
                 prefetch(side, at[0] + first + 4 * (row - first) + ahead)
+                total = _row_of(x, row, like)
                 for step in range(4):
                     total = multiply_add(total, side[at[step] + row], knowns[step])
-                store(x, row * lanes, total)
+                store(x, row * lane_count(like), total)
 
 
 @helper
-def _dot_columns(side: Any, at: Any, start: int, rows: int, x: Any) -> Any:
+def _dot_columns(side: Any, at: Any, start: int, rows: int, x: Any, like: Any) -> Any:
     one = two = three = four = zeros = registers_of(side, 1)
     for row in range(start, rows, lane_count(zeros)):
         for step in range(4):
@@ -109,15 +128,21 @@ def _dot_columns(side: Any, at: Any, start: int, rows: int, x: Any) -> Any:
         two = multiply_add(two, known, load_first(side, at[1] + row, rows - row, zeros))
         three = multiply_add(three, known, load_first(side, at[2] + row, rows - row, zeros))
         four = multiply_add(four, known, load_first(side, at[3] + row, rows - row, zeros))
-    return sum_lanes(one), sum_lanes(two), sum_lanes(three), sum_lanes(four)
+    return (
+        repeated(sum_lanes(one), like),
+        repeated(sum_lanes(two), like),
+        repeated(sum_lanes(three), like),
+        repeated(sum_lanes(four), like),
+    )
 
 
 @helper
 def _combine_rows(side: Any, at: Any, start: int, rows: int, x: Any, like: Any) -> Any:
+    """From the last row up, since the first has only just been solved."""
     one = two = three = four = like
-    for row in range(start, rows):
-        prefetch(side, at[0] + start - 4 * (row - start) - _AHEAD)
-        known = load_like(x, row * lane_count(like), like)
+    for row in range(rows - 1, start - 1, -1):
+        prefetch(side, at[0] + start - 4 * (rows - row) - _AHEAD)
+        known = _row_of(x, row, like)
         one = multiply_add(one, side[at[0] + row], known)
         two = multiply_add(two, side[at[1] + row], known)
         three = multiply_add(three, side[at[2] + row], known)
@@ -128,24 +153,11 @@ def _combine_rows(side: Any, at: Any, start: int, rows: int, x: Any, like: Any) 
 @helper
 def backward(side: Any, rows: int, done: int, x: Any, like: Any) -> None:
     """With the triangle's transpose."""
-    lanes = lane_count(like)
     for first in range((done - 1) & -4, -1, -4):
         end = min(first + 4, done)
         at = _four_columns(first, end, rows)
-        if lanes == 1 and rows - end > _FEW_ROWS:
-            dots = _dot_columns(side, at, end, rows, x)
-            for step in range(4):
-                if first + step < end:
-                    x[first + step] -= dots[step]
+        if lane_count(like) == 1 and rows - end > _FEW_ROWS:
+            sums = _dot_columns(side, at, end, rows, x, like)
         else:
             sums = _combine_rows(side, at, end, rows, x, like)
-            for step in range(4):
-                if first + step < end:
-                    _subtract_from_row(x, first + step, sums[step])
-
-        for row in range(end - 1, first, -1):
-            known = _negated_row(x, row, end, like)
-            for column in range(first, row):
-                factor = side[column_at(column, rows) + row]
-                total = multiply_add(load_like(x, column * lanes, like), factor, known)
-                store(x, column * lanes, total)
+        _solve_up(side, at, first, end, x, sums)

@@ -12,6 +12,7 @@ from tensorsmith.kernels.status import OK
 _LARGE, _LEAST_BESIDE = 32, 0.25
 # Children are merged with each other once their updates take this many times their parent's front.
 _MOST_UPDATES = 8
+_ZEROS_FOR_A_ROW = 8
 
 
 class _Tree(NamedTuple):
@@ -39,7 +40,9 @@ def _merge_into_parents(tree: Any, zeros: Any, below: Any, free_zeros: int, shar
         pivots, rows = own + tree.pivots[parent], tree.pivots[parent] + tree.borders[parent]
         merged_zeros = zeros[child] + zeros[parent] + own * (rows - tree.borders[child])
         entries = pivots * (pivots + 1) // 2 + pivots * tree.borders[parent]
-        if merged_zeros <= free_zeros + share * entries:
+        # A band's fronts are so thin that the free zeros would be most of its factor.
+        free = min(free_zeros, _ZEROS_FOR_A_ROW * (tree.borders[parent] + 2))
+        if merged_zeros <= free + share * entries:
             tree.owners[child], tree.pivots[parent], zeros[parent] = parent, pivots, merged_zeros
 
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from scipy.sparse.linalg._dsolve import _superlu
 
 from tensorsmith.accelerator import dispatch
@@ -54,6 +55,12 @@ _GAIN = Gain(_size, _LEAST_SIZE, _LEAST_SIZE, _nanoseconds)
 def _forms(size: int, nnz: int, data: Array, *arguments: Any, **__: Any) -> Iterator["Form"]:
     yield from solver_forms("factorize", data.dtype)
     yield from solver_forms("solve with fronts", data.dtype, *arguments[2:3])
+    yield from solver_forms("csr @ vector", np.dtype(np.float64))
+    # An unsymmetric pattern is rearranged, with the numbers of its entries for values.
+    for algorithm in "check order", "regroup", "take rows", "keep columns", "csr @ vector":
+        yield from solver_forms(algorithm, data.dtype)
+    for algorithm in "take rows", "expand rows", "compress", "regroup", "sort", "sum duplicates":
+        yield from solver_forms(algorithm, np.dtype(np.int32))
 
 
 def _cost(
@@ -64,7 +71,8 @@ def _cost(
 
 
 def _sets_options(options: dict[str, Any]) -> bool:
-    return any(value is not None and name not in _IDLE_OPTIONS for name, value in options.items())
+    given = {name: value for name, value in options.items() if value is not None}
+    return any(name not in _IDLE_OPTIONS or type(value) is not int for name, value in given.items())
 
 
 def _system_of(size: int, data: Array, indices: Array, indptr: Array) -> "system.System":

@@ -125,11 +125,11 @@ class SuperLusFactors(_Factors):
 
 
 def solve(factors: _Factors, rhs: Any, trans: Any) -> Array:
-    b = require_right_sides(np.asarray(rhs), factors._size)
-    if trans not in ("N", "T", "H") or not np.can_cast(b.dtype, factors._dtype):
+    b = require_right_sides(rhs, factors._size)
+    if trans not in ("N", "T", "H", "n", "t", "h") or not np.can_cast(b.dtype, factors._dtype):
         raise Declined("unusual right sides")
     with declining_doubts():
-        return factors._solve(b, trans)
+        return factors._solve(b, trans.upper())
 
 
 def _forms(factors: _Factors, rhs: Any, _: str) -> Iterator["Form"]:
