@@ -12,6 +12,7 @@ FUZZED = (
     *("dimension", "layout", "hlo", "hlo_proto", "xplane", "json_profile"),
     *("matrix_market", "edge_list", "container"),
 )
+SCIPY_TESTS = "scipy.sparse.tests", "scipy.sparse.linalg", "scipy.integrate._ivp"
 # The first three start no other Python, which an emulated one cannot.
 PORTABLE_TESTS = (
     "tests/test_platform.py",
@@ -79,13 +80,14 @@ def peers(session: nox.Session) -> None:
     ids=["oldest", "newest"],
 )
 def scipy(session: nox.Session, version: str, python_version: str) -> None:
-    """SciPy's own `scipy.sparse` tests with every call served that can be, and our properties."""
+    """SciPy's own tests of what we serve, with every call served that can be, and ours of that."""
     python = str(_conda_python(session, f"python={python_version}", "pip") / "bin" / "python")
     packages = f"{_wheel(session)}[testing]", version, "pytest"
     session.run(python, "-m", "pip", "install", "-q", *packages, external=True)
-    session.run(python, "-Pm", "pytest", "tests/accelerator/test_answers.py", external=True)
+    ours = "tests/accelerator/test_answers.py", "tests/accelerator/test_solvers.py"
+    session.run(python, "-Pm", "pytest", *ours, external=True)
     served = "-m", "tensorsmith", "run", "--always", "-m", "pytest", "-q", "-p", "scipy_suite"
-    suite = "--pyargs", "scipy.sparse.tests", "-m", "not slow", *session.posargs
+    suite = "--pyargs", *(session.posargs or SCIPY_TESTS), "-m", "not slow"
     with session.chdir(session.create_tmp()):
         helpers = {"PYTHONPATH": str(ROOT / "tests" / "helpers")}
         session.run(python, *served, *suite, env=helpers, external=True)

@@ -207,6 +207,12 @@ def test_small_systems_stay_with_scipy_and_few_solves_with_superlu():
         assert rows["SuperLU.solve"][0] == served
 
 
+def test_a_thin_band_keeps_superlus_factors():
+    a, b = sp.csc_array(laplacian(30_000) + sp.eye_array(30_000)), np.ones((30_000, 20))
+    rows = compared(lambda: splu(a).solve(b), wait=True)
+    assert ("a thin band" in rows["splu"][1], rows["SuperLU.solve"][0]) == (True, 1)
+
+
 def test_under_an_untested_scipy_the_first_calls_are_compared(monkeypatch):
     ts.accelerate().stop()
     monkeypatch.setattr(scipy, "__version__", "9.0.0.dev0")

@@ -22,7 +22,7 @@ from linear_systems import (
 )
 from support import SHARED, needs_shared, output_of, start_python, unchanged
 from tensorsmith.core import memory
-from tensorsmith.solvers import analysis, factor, frontal, system
+from tensorsmith.solvers import analysis, factor, frontal, retries, system
 
 
 def rng():
@@ -133,6 +133,30 @@ def test_a_singular_matrix_is_refused(make):
         ts.solve(a, a @ np.ones(a.shape[0], a.dtype))
 
 
+@pytest.mark.parametrize("noise", [1e-17, 1e-38, 1e-200])
+@pytest.mark.parametrize("skew", [1, 3])
+def test_noise_does_not_make_a_well_conditioned_matrix_singular(noise, skew):
+    generator = rng()
+    for _ in range(60):
+        pairs = np.kron(np.eye(4), [[0, skew], [1, 0]]) + np.diag(generator.random(8) < 0.3) / 2
+        specks = np.triu(generator.choice([0, noise, 0.1], (8, 8), p=[0.6, 0.3, 0.1]))
+        dense = (
+            pairs + specks + specks.T * (1 if skew == 1 else generator.choice([1, noise], (8, 8)))
+        )
+        assert np.allclose(dense @ ts.solve(sp.csr_array(dense), np.ones(8)), 1)
+
+
+@pytest.mark.parametrize("drift", [0.01, 0.1, 0.5])
+def test_a_markov_chain_with_rare_states_is_singular_too(drift):
+    """Its null vector is tiny at the last pivot, which therefore is not."""
+    rates = -laplacian(40, 40, drift=drift)
+    rates.setdiag(0)
+    a = rates - sp.diags_array(rates.sum(axis=1))
+    for matrix in a, a.T:
+        with pytest.raises(np.linalg.LinAlgError, match="singular"):
+            ts.solve(matrix, rng().standard_normal(1600))
+
+
 def test_a_nearly_singular_matrix_is_solved():
     a = shifted(singular_laplacian(50, 50), -1e-12)
     assert backward_error(a, ts.solve(a, b := rng().random(2500)), b) < 6
@@ -150,11 +174,11 @@ def test_symmetry_to_rounding_is_used_but_the_answer_is_the_matrixs_own():
 def test_a_poor_answer_brings_stricter_pivoting_and_then_a_refusal(monkeypatch):
     a, b = shifted(laplacian(40, 40), 4 - 1e-9), rng().random(1600)
     a = a + sp.eye_array(1600, k=1) * 0.3 * (a != 0)
-    monkeypatch.setattr(frontal, "_THRESHOLD", 1e-30)
+    monkeypatch.setattr(retries, "_THRESHOLD", 1e-30)
     monkeypatch.setattr(frontal, "_MOST_REFINEMENTS", 0)
     monkeypatch.setattr(frontal, "_BEARABLE_ERROR", 500)
     assert backward_error(a, ts.solve(a, b), b) < 510
-    monkeypatch.setattr(frontal, "_STRICT_THRESHOLD", 1e-29)
+    monkeypatch.setattr(retries, "_STRICT_THRESHOLD", 1e-29)
     with pytest.raises(np.linalg.LinAlgError, match="backward error"):
         ts.solve(a, b)
 

@@ -10,22 +10,21 @@ from tensorsmith.core.checks import Array
 from tensorsmith.kernels.runtime import threads
 from tensorsmith.kernels.runtime.board import FIELD
 from tensorsmith.kernels.solvers.residual import PEAKS, find_residual
-from tensorsmith.solvers.analysis import Analysis, analyse
+from tensorsmith.solvers.analysis import Analysis
 from tensorsmith.solvers.determinant import Determinant
-from tensorsmith.solvers.errors import InaccurateError, SingularError
+from tensorsmith.solvers.errors import InaccurateError, NotFiniteError, SingularError
 from tensorsmith.solvers.factor import Factor
 from tensorsmith.solvers.pattern import Pattern
-from tensorsmith.solvers.scaling import scaling_of
+from tensorsmith.solvers.scaling import Scaling
 from tensorsmith.sparse.formats.csr import Csr
 
-# A pivot's least share of its column: at first, and if that left a poor answer.
-_THRESHOLD, _STRICT_THRESHOLD = 0.05, 0.25
 # In roundings. An answer is refined above the first backward error, and refused above the second.
 _GOOD_ERROR, _BEARABLE_ERROR, _MOST_REFINEMENTS = 4, 32, 8
 # A matrix that is within so many roundings of a singular one, once scaled, counts as singular.
 _SINGULAR_WITHIN = 4
-# Only a pivot below so many roundings for each unknown can be a zero's remains.
-_SUSPECT_PIVOT = 64
+# The test of that takes two solves. It is made if a pivot, or a right side over its solution, is
+# below so many roundings for each unknown.
+_SUSPECT_BELOW = 10_000
 
 
 class _View(NamedTuple):
@@ -43,21 +42,16 @@ class _View(NamedTuple):
 
 
 class FrontalSystem:
-    def __init__(self, a: Csr, pattern: Pattern, earlier: Analysis | None) -> None:
-        """`pattern` is that which holds `a`."""
-        self._pattern, self._matrix = pattern, pattern.holding(a.data)
-        self.own_entries = a.nnz
-        self._scaling = scaling_of(self._matrix, pattern)
-        self.analysis = analyse(pattern.indptr, pattern.indices, earlier)
+    def __init__(
+        self, a: Csr, pattern: Pattern, analysis: Analysis, scaling: Scaling, threshold: float
+    ) -> None:
+        """`a` has that pattern. `threshold` is a pivot's least share of its column."""
+        self._matrix, self._pattern, self._scaling = a, pattern, scaling
         self._rounding = float(np.finfo(a.data.dtype).eps)
         self._views: dict[str, _View] = {}
-        self._factor = self._factored(_THRESHOLD)
-        if np.abs(self._factor.pivots).min() < _SUSPECT_PIVOT * a.shape[0] * self._rounding:
-            self._refuse_if_singular()
-
-    def _factored(self, threshold: float) -> Factor:
-        data, mirrors = self._matrix.data, self._pattern.mirrors
-        return Factor(self.analysis, data, mirrors, self._scaling, threshold)
+        self._factor = Factor(analysis, a.data, pattern.mirrors, scaling, threshold)
+        self._condition: float | None = None
+        self._refuse_if_singular(float(np.abs(self._factor.pivots).min()))
 
     @property
     def kind(self) -> str:
@@ -74,7 +68,7 @@ class FrontalSystem:
 
     @property
     def flops(self) -> int:
-        return 2 * self._scaling.sides * self.analysis.multiply_adds
+        return 2 * self._scaling.sides * self._factor.analysis.multiply_adds
 
     @property
     def solve_flops(self) -> int:
@@ -105,13 +99,13 @@ class FrontalSystem:
             )
         return self._views[trans]
 
-    @staticmethod
-    def _substitute(factor: Factor, view: _View, b: Array, room: Array) -> Array:
+    def _substitute(self, view: _View, b: Array, room: Array) -> Array:
         x = np.empty_like(b)
-        factor.substitute(b.conj() if view.is_conjugated else b, x, room, view.is_transposed)
+        given = b.conj() if view.is_conjugated else b
+        self._factor.substitute(given, x, room, view.is_transposed)
         return np.conjugate(x, out=x) if view.is_conjugated else x
 
-    def _refuse_if_singular(self) -> None:
+    def _estimated_condition(self) -> float:
         """One step of inverse iteration there and one back find the least singular value."""
         size, dtype, factor = self._matrix.shape[0], self._matrix.data.dtype, self._factor
         room = np.empty((size + factor.vector_room, 1), dtype)
@@ -119,15 +113,19 @@ class FrontalSystem:
         with np.errstate(all="ignore"):
             for view in map(self._view, "NH"):
                 b = (vector / (np.linalg.norm(vector) * view.row_scales)).astype(dtype)
-                vector = self._substitute(factor, view, b[:, None], room)[:, 0]
+                vector = self._substitute(view, b[:, None], room)[:, 0]
                 vector = vector * view.unknown_weights
-            self._refuse_condition(float(np.linalg.norm(vector)) * view.scaled_norm)
+            return float(np.linalg.norm(vector)) * view.scaled_norm
 
-    def _refuse_condition(self, condition: float) -> None:
-        if not condition * _SINGULAR_WITHIN * self._rounding < 1:
+    def _refuse_if_singular(self, smallness: float) -> None:
+        if smallness > _SUSPECT_BELOW * self._matrix.shape[0] * self._rounding:
+            return
+        if self._condition is None:
+            self._condition = self._estimated_condition()
+        if not self._condition * _SINGULAR_WITHIN * self._rounding < 1:
             raise SingularError(
                 f"the matrix is singular to the precision of {self._matrix.data.dtype}: scaled, "
-                f"its condition number is about {condition:.0e} or more"
+                f"its condition number is about {self._condition:.0e} or more"
             )
 
     def _backward_error(self, view: _View, b: Array, x: Array, residual: Array) -> float:
@@ -142,23 +140,24 @@ class FrontalSystem:
                 return math.inf
             of_r, of_x, of_b, of_scaled_r, of_scaled_x, of_scaled_b = of_lane
             if of_scaled_b:
-                self._refuse_condition(view.scaled_norm * of_scaled_x / of_scaled_b)
-                scaled = of_scaled_r / (view.scaled_norm * of_scaled_x + of_scaled_b)
+                scaled_size = view.scaled_norm * of_scaled_x + of_scaled_b
+                self._refuse_if_singular(of_scaled_b / scaled_size)
+                scaled = of_scaled_r / scaled_size
                 worst = max(worst, of_r / (view.norm * of_x + of_b), scaled)
         return worst / self._rounding
 
-    def _refined(self, factor: Factor, view: _View, b: Array) -> tuple[Array, float]:
+    def _refined(self, view: _View, b: Array) -> tuple[Array, float]:
         """An answer and its backward error. Refinement goes on while it halves that."""
         size, lanes = b.shape
-        with memory.scratch((2 * size + factor.vector_room) * lanes, b.dtype) as flat:
+        with memory.scratch((2 * size + self._factor.vector_room) * lanes, b.dtype) as flat:
             room = flat.reshape(-1, lanes)
             residual, room = room[:size], room[size:]
-            x = self._substitute(factor, view, b, room)
+            x = self._substitute(view, b, room)
             error = self._backward_error(view, b, x, residual)
             for _ in range(_MOST_REFINEMENTS):
                 if error <= _GOOD_ERROR or error == math.inf:
                     break
-                better = self._substitute(factor, view, residual, room)
+                better = self._substitute(view, residual, room)
                 better += x
                 before, new_error = error, self._backward_error(view, b, better, residual)
                 if new_error < error:
@@ -175,15 +174,12 @@ class FrontalSystem:
 
     def solve(self, b: Array, trans: str) -> Array:
         """For a block of right sides."""
-        view, rows, factor = self._view(trans), self._pattern.rows, self._factor
+        view, rows = self._view(trans), self._pattern.rows
         if rows is not None and trans == "N":
             b = b.take(rows, axis=0)
-        x, error = self._refined(factor, view, b)
+        x, error = self._refined(view, b)
         if error == math.inf:
-            raise InaccurateError(f"the solution is beyond the range of {b.dtype}")
-        if not self._is_bearable(error) and factor.threshold < _STRICT_THRESHOLD:
-            factor = self._factor = self._factored(_STRICT_THRESHOLD)
-            x, error = self._refined(factor, view, b)
+            raise NotFiniteError(f"the solution is beyond the range of {b.dtype}")
         if not self._is_bearable(error):
             raise InaccurateError(
                 f"the backward error stays at {error * self._rounding:.0e}: the matrix is too "

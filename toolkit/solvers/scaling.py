@@ -15,14 +15,24 @@ from tensorsmith.sparse.formats.csr import Csr
 
 # Assembly leaves mirror images so many roundings apart. Refinement makes up for the difference.
 _ASSEMBLY_NOISE = 32
-# Sweeps end when every row's and column's sum is within these bounds.
-_LEAST_SUM, _MOST_SUM, _MOST_SWEEPS = 0.25, 6.0, 16
 # A diagonal entry says nothing of its row's scale if the row outweighs it so many times once
 # scaled, and if it is below this share of the row's largest as it stands.
 _OUTWEIGHED, _NEGLIGIBLE_DIAGONAL = 30.0, 1e-4
 # A sum above this shows that rows and columns have scales of their own.
 _LOPSIDED, _TILTING_STEPS, _MOST_TILT = 1e3, 16, 25.0
+_ALIKE = 16
 _EXPONENT_BITS = 0x7FF << 52
+
+
+class _Goal(NamedTuple):
+    """Sweeps end when every row's and column's sum is within the bounds."""
+
+    least: float
+    most: float
+    sweeps: int
+
+
+_ROUGHLY, _CLOSELY = _Goal(0.25, 6.0, 16), _Goal(0.9, 1.1, 100)
 
 
 class Scaling(NamedTuple):
@@ -97,19 +107,28 @@ def _first_scales(by_rows: Csr, by_columns: Csr, roots: Array) -> tuple[Array, A
 
 
 def _balanced(
-    by_rows: Csr, by_columns: Csr, rows: Array, columns: Array
-) -> tuple[Array, Array, Array, Array]:
-    """Ruiz's sweeps. Gives the scales of rows and of columns, and their sums under those."""
-    for sweep in range(_MOST_SWEEPS + 1):
+    by_rows: Csr, by_columns: Csr, rows: Array, columns: Array, goal: _Goal
+) -> tuple[Array, Array, tuple[float, float]]:
+    """Ruiz's sweeps from some scales. Gives the new ones, and the norms under those."""
+    for sweep in range(goal.sweeps + 1):
         row_sums = column_sums = rows * _times(by_rows, columns)
         if by_columns is not by_rows:
             column_sums = columns * _times(by_columns, rows)
         least = min(row_sums.min(), column_sums.min())
-        most = max(row_sums.max(), column_sums.max())
-        if sweep == _MOST_SWEEPS or (least > _LEAST_SUM and most < _MOST_SUM):
+        norms = float(row_sums.max()), float(column_sums.max())
+        if sweep == goal.sweeps or (least > goal.least and max(norms) < goal.most):
             break
         rows, columns = rows / np.sqrt(row_sums), columns / np.sqrt(column_sums)
-    return rows, columns, row_sums, column_sums
+    rows = _nearest_power_of_two(rows)
+    return rows, rows if by_columns is by_rows else _nearest_power_of_two(columns), norms
+
+
+def _sizes_of(a: Csr) -> Csr:
+    return a.with_data(np.abs(a.data).astype(np.float64, copy=False))
+
+
+def _transposed(sizes: Csr, pattern: Pattern, sides: int) -> Csr:
+    return sizes if sides == 1 else sizes.with_data(sizes.data[pattern.mirrors])
 
 
 def _sums_of(sizes: Csr, line: str) -> Array:
@@ -120,23 +139,30 @@ def _sums_of(sizes: Csr, line: str) -> Array:
 
 
 def scaling_of(a: Csr, pattern: Pattern) -> Scaling:
-    """`a` has that pattern, and finite values."""
-    by_rows = by_columns = a.with_data(np.abs(a.data).astype(np.float64, copy=False))
+    """`a` has that pattern, and finite values. The units of its rows and columns hardly matter."""
+    by_rows = _sizes_of(a)
     roots = np.sqrt(pattern.diagonal_of(by_rows.data))
     noise = _ASSEMBLY_NOISE * float(np.finfo(a.data.dtype).eps)
     status = compare_mirrors(threads.split(a.work), *a.arrays(), pattern.mirrors, roots, noise)
     sides = 2 if status == NOT_SYMMETRIC | NOT_HERMITIAN else 1
-    row_norm = column_norm = _sums_of(by_rows, "row").max()
-    if sides == 2:
-        by_columns = a.with_data(by_rows.data[pattern.mirrors])
-        column_norm = _sums_of(by_columns, "column").max()
+    is_hermitian = a.data.dtype.kind == "c" and not status & NOT_HERMITIAN
 
+    by_columns = _transposed(by_rows, pattern, sides)
+    row_norm = float(_sums_of(by_rows, "row").max())
+    norms = row_norm, float(_sums_of(by_columns, "column").max()) if sides == 2 else row_norm
     with np.errstate(all="ignore"):
         start = _first_scales(by_rows, by_columns, roots)
-        rows, columns, *sums = _balanced(by_rows, by_columns, *start)
-        rows = _nearest_power_of_two(rows)
-        columns = _nearest_power_of_two(columns) if sides == 2 else rows
-    scaled_norms = float(sums[0].max()), float(sums[1].max())
-    is_hermitian = a.data.dtype.kind == "c" and not status & NOT_HERMITIAN
-    norms = float(row_norm), float(column_norm)
+        rows, columns, scaled_norms = _balanced(by_rows, by_columns, *start, _ROUGHLY)
     return Scaling(rows, columns, sides, is_hermitian, norms, scaled_norms)
+
+
+def plain_scaling(a: Csr, pattern: Pattern, first: Scaling) -> Scaling | None:
+    """One that starts from the units as they are. None if it is much like the first."""
+    by_rows, ones = _sizes_of(a), np.ones(a.shape[0])
+    with np.errstate(all="ignore"):
+        by_columns = _transposed(by_rows, pattern, first.sides)
+        rows, columns, norms = _balanced(by_rows, by_columns, ones, ones, _CLOSELY)
+        ratios = rows / first.rows, columns / first.columns
+        if all(each.max() < _ALIKE * each.min() for each in ratios):
+            return None
+    return first._replace(rows=rows, columns=columns, scaled_norms=norms)

@@ -8,10 +8,10 @@ from tensorsmith.core.checks import Array, TooLargeError
 from tensorsmith.kernels.solvers.singletons import peel_singletons, solve_singletons
 from tensorsmith.solvers.analysis import Analysis
 from tensorsmith.solvers.determinant import Determinant
-from tensorsmith.solvers.errors import InaccurateError, NotFiniteError, SingularError
-from tensorsmith.solvers.frontal import FrontalSystem
+from tensorsmith.solvers.errors import NotFiniteError, SingularError
 from tensorsmith.solvers.graph import ints
 from tensorsmith.solvers.pattern import own_pattern, symmetric_pattern
+from tensorsmith.solvers.retries import Core
 from tensorsmith.sparse.arrays import INT32, segments_of
 from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.indexing import take_columns, take_rows
@@ -87,29 +87,29 @@ class System:
             rows, columns = self._stages["N"].core
             a = take_columns(take_rows(a, rows), columns)
             pattern = own_pattern(a)
-        self.core = FrontalSystem(a, symmetric_pattern(a, pattern), earlier) if a.nnz else None
+        self.core = Core(a, symmetric_pattern(a, pattern), earlier) if a.nnz else None
 
     @property
     def kind(self) -> str:
-        return "lu" if self._stages else self.core.kind if self.core else "cholesky"
+        return "lu" if self._stages else self.core.fronts.kind if self.core else "cholesky"
 
     @property
     def nnz(self) -> int:
         if self.core is None:
             return self.matrix.nnz
-        return self.core.nnz + self.matrix.nnz - self.core.own_entries
+        return self.core.fronts.nnz + self.matrix.nnz - self.core.own_entries
 
     @property
     def flops(self) -> int:
-        return self.core.flops if self.core else 0
+        return self.core.fronts.flops if self.core else 0
 
     @property
     def solve_flops(self) -> int:
         """For one right side."""
-        return 2 * self.matrix.nnz + (self.core.solve_flops if self.core else 0)
+        return 2 * self.matrix.nnz + (self.core.fronts.solve_flops if self.core else 0)
 
     def determinant(self) -> Determinant:
-        of_core = self.core.determinant() if self.core else Determinant(1, 0.0)
+        of_core = self.core.fronts.determinant() if self.core else Determinant(1, 0.0)
         if not self._stages:
             return of_core
         matrix, before, core, after = self._stages["N"]
@@ -134,7 +134,7 @@ class System:
             x[core.columns] = self.core.solve(left.take(core.rows, axis=0), trans)
         solve_singletons(*matrix.arrays(), *after, b, x, lanes)
         if not np.isfinite(x).all():
-            raise InaccurateError(f"the solution is beyond the range of {b.dtype}")
+            raise NotFiniteError(f"the solution is beyond the range of {b.dtype}")
         return x
 
     def solve(self, b: Array, trans: str) -> Array:
@@ -144,7 +144,7 @@ class System:
                 with np.errstate(all="ignore"):
                     return self._solve_in_stages(b, trans)
             return self.core.solve(b, trans) if self.core else b.copy()
-        except InaccurateError:
+        except NotFiniteError:
             if (bad := b[~np.isfinite(b)]).size:
                 raise NotFiniteError(f"b holds {bad[0]}, expected finite values") from None
             raise

@@ -53,10 +53,10 @@ def _draw_matrix(draw: st.DrawFn, size: int, dtype: DType, kind: str) -> Entries
         entries = entries.followed_by(Entries(entries.columns, entries.rows, images))
         columns = rows if kind == "positive definite" else _in_pairs(draw, size)
         signs = np.abs(signs) if kind == "positive definite" else signs[np.minimum(rows, columns)]
+    entries = entries.at(columns[entries.rows] != entries.columns)
     sizes = np.abs(entries.values)
-    sums = (
-        np.bincount(entries.rows, sizes, size) + np.bincount(entries.columns, sizes, size)[columns]
-    )
+    row_sums, column_sums = (np.bincount(axis, sizes, size) for axis in entries[:2])
+    sums = row_sums + column_sums[columns]
     sums = np.maximum(sums, sums[columns]) if kind != "general" else sums
     return entries.followed_by(Entries(rows, columns, (signs * np.ceil(1 + sums)).astype(dtype)))
 

@@ -35,13 +35,25 @@ _SUPERLU = "scipy.sparse.linalg._dsolve._superlu"
 _scipys_gstrf = getattr(_superlu.gstrf, "__wrapped__", _superlu.gstrf)
 # These only tune SuperLU's speed. Any other option asks for its own factors.
 _IDLE_OPTIONS = "PanelSize", "Relax"
-_LEAST_SIZE = 10_000
-# A small matrix gains little however full it is.
-_MOST_FOR_A_ROW = 20
+_LEAST_SIZE = 3000
+# In a band of so few diagonals, fronts would be mostly zeros, and each solve would pay for them.
+_THIN_BAND = 7
 
 
-def _size(size: int, nnz: int, *_: Any, **__: Any) -> int:
-    return min(nnz, _MOST_FOR_A_ROW * size)
+def _band_width(size: int, indices: Array, indptr: Array) -> int | None:
+    """If the middle line looks like that of a band."""
+    start, end = indptr.item(size // 2), indptr.item(size // 2 + 1)
+    is_band = start == end or indices.item(end - 1) - indices.item(start) < 2 * (end - start)
+    return end - start if is_band else None
+
+
+def _size(
+    size: int, nnz: int, data: Array, indices: Array, indptr: Array, *_: Any, **__: Any
+) -> int:
+    """About the microseconds that SuperLU takes, times two, for the least systems that gain."""
+    if nnz < _LEAST_SIZE or _band_width(size, indices, indptr) is not None:
+        return min(size // 20 + nnz // 40, 4 * size)
+    return min(max(nnz - 3 * size, size // 5), 4 * size)
 
 
 def _nanoseconds(size: int, nnz: int, *_: Any, ilu: bool = False, **__: Any) -> float:
@@ -117,11 +129,14 @@ def _keeps_superlu(keywords: dict[str, Any]) -> bool:
 @serves("splu", [f"{_SUPERLU}:gstrf"], _GAIN, _forms_for_factoring, _cost)
 def splu(size: int, nnz: int, data: Array, indices: Array, indptr: Array, **keywords: Any) -> Any:
     dtype = require_floats(data.dtype)
-    if _keeps_superlu(keywords):
+    width = _band_width(size, indices, indptr) if size >= _LEAST_SIZE else None
+    is_thin = width is not None and max(width, nnz / size) <= _THIN_BAND
+    if is_thin or _keeps_superlu(keywords):
         solving_faster = functools.partial(
             factors.SuperLusFactors, dtype=dtype, mode=dispatch.mode_of_call.get()
         )
-        raise Declined("it asks for SuperLU's own factors", then=solving_faster)
+        reason = "a thin band" if is_thin else "it asks for SuperLU's own factors"
+        raise Declined(reason, then=solving_faster)
     with declining_doubts():
         own = _system_of(size, data, indices, indptr)
     copies = own.matrix.data, own.matrix.indices, own.matrix.indptr

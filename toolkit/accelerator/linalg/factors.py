@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -52,12 +53,17 @@ class _Factors:
 
     L = property(lambda self: self._superlu().L)
     U = property(lambda self: self._superlu().U)
-    perm_r = property(lambda self: self._superlu().perm_r)
-    perm_c = property(lambda self: self._superlu().perm_c)
+    perm_r = property(lambda self: self._view_of(self._superlu().perm_r))
+    perm_c = property(lambda self: self._view_of(self._superlu().perm_c))
     nnz = property(lambda self: self._superlu().nnz)
     shape = property(lambda self: (self._size, self._size))
     # SuperLU cannot be subclassed, and `isinstance` accepts this in its place.
     __class__ = property(lambda _: scipy.sparse.linalg.SuperLU)  # type: ignore[assignment]
+
+    def _view_of(self, permutation: Array) -> Array:
+        """As SuperLU's own, it keeps the factors alive."""
+        interface = permutation.__array_interface__
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self))
 
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
         raise TypeError("cannot pickle 'SuperLU' object")

@@ -57,6 +57,6 @@ def declining_doubts() -> Iterator[None]:
     except errors.InaccurateError:
         raise Declined("the residual was too large") from None
     except errors.NotFiniteError:
-        raise Declined("it holds a NaN or an infinity") from None
+        raise Declined("a value is NaN or infinite") from None
     except errors.NotTriangularError:
         raise Declined("not triangular") from None
