@@ -68,6 +68,7 @@ def returned_objects():
         "SparseProfiler().report().machine": report.machine,
         "SparseProfiler().report().matrices[0]": report.matrices[0],
         "to_tiles()": ts.to_tiles(np.ones(2), (1,)),
+        "factorize()": ts.factorize(np.eye(2)),
         "tune()": op,
         "tune().report": op.report,
         "tune().report.choices[0]": op.report.choices[0],

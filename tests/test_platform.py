@@ -51,6 +51,11 @@ def test_shuffled_coordinates_and_a_bad_index():
         ts.matmul(broken, X[:, 0])
 
 
+def test_a_solve_with_pivoting():
+    a = A + sp.eye_array(96, k=1) / 3 + sp.eye_array(96, k=-1) / 7
+    assert np.allclose(a @ ts.solve(a, X), X)
+
+
 def test_a_tuned_operator():
     assert_same(ts.tune(A, format="sell") @ X[:, 0], DENSE @ X[:, 0])
 
