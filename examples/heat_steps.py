@@ -25,6 +25,5 @@ ts.solve(a[1:, 1:], np.ones(SIDE**3 - 1))  # so that loading the kernels is not 
 (ours, our_seconds), (theirs, their_seconds) = cool(ts.factorize), cool(splu)
 assert np.allclose(ours, theirs)
 print(ts.factorize(a))
-print(
-    f"{STEPS} steps in {our_seconds:.3f} s: {their_seconds / our_seconds:.1f} times SuperLU's speed."
-)
+gain = their_seconds / our_seconds
+print(f"{STEPS} steps in {our_seconds:.3f} s: {gain:.1f} times SuperLU's speed.")

@@ -26,6 +26,8 @@ _FACTOR_WORK, _SOLVE_WORK = 100, 4
 # Room for the factor, over what the analysis says: for the ends of blocks, and for delayed pivots.
 # What is not written takes no memory, and is given back.
 _LEAST_ROOM, _AMPLE_ROOM = 1.07, 2.5
+# A smaller array stays whole, so that the C library gives its pages to the next factor.
+_REUSED_BYTES = 1 << 24
 
 
 class Side(NamedTuple):
@@ -83,7 +85,7 @@ class Factor:
                 capacity, max(memory.available_bytes() // dtype.itemsize - workspace, least)
             )
 
-        scales = scaling.rows[analysis.order], scaling.columns[analysis.order]
+        scales = scaling.rows.take(analysis.order), scaling.columns.take(analysis.order)
         pattern = analysis.fronts, analysis.borders, *analysis.rows, mirrors
         rules = sides, scaling.is_hermitian, self.threshold, float(np.finfo(dtype).eps) / 4
         while True:
@@ -98,7 +100,8 @@ class Factor:
             if status & SINGULAR:
                 raise SingularError("the matrix is singular: a column cancels to zero")
             if not status & NO_ROOM:
-                values.resize(min(cursors[0, 0], capacity), refcheck=False)
+                if values.nbytes > _REUSED_BYTES:
+                    values.resize(min(cursors[0, 0], capacity), refcheck=False)
                 return values, labels
             del values
             if cursors[0, 1] > label_capacity:
@@ -112,7 +115,7 @@ class Factor:
         order, places = ints(size), ints(passed_on)
         tree = analysis.fronts, analysis.rows.in_parents, analysis.order
         find_places(*tree, self.table, labels, side, order, places, ints(size))
-        return Side(order, scales[order], places)
+        return Side(order, scales.take(order), places)
 
     def substitute(self, b: Array, x: Array, room: Array, is_transposed: bool) -> None:
         """For right sides in the rows of `b`. `room` has as many rows as it, and `vector_room`."""

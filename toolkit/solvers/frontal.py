@@ -86,7 +86,7 @@ class FrontalSystem:
             data, scaling, axis = self._matrix.data, self._scaling, int(trans != "N")
             scales = scaling.rows, scaling.columns
             if axis:
-                data = data[self._pattern.mirrors]
+                data = data.take(self._pattern.mirrors)
             is_conjugated = trans == ("T" if scaling.is_hermitian else "H")
             self._views[trans] = _View(
                 data.conj() if trans == "H" else data,

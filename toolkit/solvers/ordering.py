@@ -53,7 +53,7 @@ def band_ordering(indptr: Array, indices: Array) -> Ordering | None:
     """
     size, most = indptr.size - 1, _BAND_FILL * indices.size / 2
     order, half = np.arange(size, dtype=np.int32), size // (2 * _BAND_GROUP) * _BAND_GROUP
-    if np.maximum(order - indices[indptr[:-1]], 0).sum(dtype=np.int64) > most:
+    if np.maximum(order - indices.take(indptr[:-1]), 0).sum(dtype=np.int64) > most:
         return None
     if np.maximum(indices[indptr[1:] - 1] - order, 0).sum(dtype=np.int64) <= most:
         order[half:] = order[half:][::-1].copy()

@@ -41,7 +41,7 @@ class Pattern(NamedTuple):
         return Csr((size, size), self.indptr, self.indices, values, canonical=True)
 
     def diagonal_of(self, values: Array) -> Array:
-        return np.where(self.diagonal < 0, 0, values[self.diagonal])
+        return np.where(self.diagonal < 0, 0, values.take(self.diagonal))
 
 
 def own_pattern(a: Csr) -> Pattern:

@@ -128,7 +128,7 @@ def _sizes_of(a: Csr) -> Csr:
 
 
 def _transposed(sizes: Csr, pattern: Pattern, sides: int) -> Csr:
-    return sizes if sides == 1 else sizes.with_data(sizes.data[pattern.mirrors])
+    return sizes if sides == 1 else sizes.with_data(sizes.data.take(pattern.mirrors))
 
 
 def _sums_of(sizes: Csr, line: str) -> Array:
