@@ -188,8 +188,9 @@ def main() -> None:
                 rows = [_memory_row(name, options.scale) for name in names]
             else:
                 headers = [job, "ms", "Over SciPy", "Over the peer", "Our error", "Fastest peer"]
-                # An incomplete factorization breaks down on a saddle point.
-                suited = [name for name in names if "spilu" not in job or "Stokes" not in name]
+                # An incomplete factorization breaks down on an indefinite matrix.
+                is_incomplete, stable = "spilu" in job, ("Convection", "Tridiagonal", *DEFINITE)
+                suited = [name for name in names if not is_incomplete or name.startswith(stable)]
                 rows = [_race_row(contenders, job, name, options) for name in suited]
             _print_with_means(headers, rows)
 

@@ -318,7 +318,7 @@ def test_pickling_and_recording():
 def test_ctrl_c_stops_a_long_factorization():
     child = start_python(
         """
-        import functools, numpy as np, scipy.sparse as sp, tensorsmith as ts
+        import functools, signal, numpy as np, scipy.sparse as sp, tensorsmith as ts
         from tensorsmith.solvers import factor
 
         def cube(side):
@@ -329,6 +329,7 @@ def test_ctrl_c_stops_a_long_factorization():
             print(flush=True)
             return launch(*arguments)
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         ts.solve(cube(20), np.ones(8000))
         ts.set_num_threads(1)
         factor.launch_stoppable = announcing

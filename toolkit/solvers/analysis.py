@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tensorsmith.core.checks import Array
-from tensorsmith.kernels.runtime.task_graph import task_graph
 from tensorsmith.kernels.solvers.numeric import factor
+from tensorsmith.kernels.solvers.numeric.update import DEPTH
 from tensorsmith.kernels.solvers.symbolic import tree
 from tensorsmith.kernels.solvers.symbolic.amalgamate import amalgamate, sort_into_fronts
 from tensorsmith.kernels.solvers.symbolic.rows import find_rows
+from tensorsmith.kernels.task_graph import task_graph
 from tensorsmith.solvers.fill import Fill, fill_of, least_fill, multiply_adds
 from tensorsmith.solvers.graph import Graph, ints, plain_graph
 from tensorsmith.solvers.ordering import Ordering
@@ -130,7 +131,7 @@ def _analyse(indptr: Array, indices: Array) -> Analysis:
     fronts[:, tree.UPDATE_AT], update_room = place_in_workspace(fronts, jobs, updates)
 
     # Of a shared front, one thread takes the windows of pivots, and each takes a piece after them.
-    windows = entries[firsts] * np.minimum(pivots[firsts], factor.DEPTH) * 1.5
+    windows = entries[firsts] * np.minimum(pivots[firsts], DEPTH) * 1.5
     job_work = np.add.reduceat(work, firsts)
     serial_work = np.where(is_shared, np.minimum(windows + job_work / 16, job_work), job_work)
     return Analysis(

@@ -39,7 +39,8 @@ class Side(NamedTuple):
 
 
 def _starts_of(counts: Array) -> Array:
-    return np.cumsum(counts) - counts
+    starts: Array = np.cumsum(counts) - counts
+    return starts
 
 
 class Factor:

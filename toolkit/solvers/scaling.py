@@ -92,7 +92,8 @@ def _tilts(by_rows: Csr, by_columns: Csr) -> Array:
         length = product / float((direction * image).sum())
         logarithms += length * direction
         residual -= length * image
-    return np.exp(logarithms.clip(-_MOST_TILT, _MOST_TILT))
+    tilts: Array = np.exp(logarithms.clip(-_MOST_TILT, _MOST_TILT))
+    return tilts
 
 
 def _first_scales(by_rows: Csr, by_columns: Csr, roots: Array) -> tuple[Array, Array]:

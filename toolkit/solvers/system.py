@@ -66,7 +66,7 @@ def _refuse_unfit(a: Csr) -> None:
             f"most {MOST_ENTRIES:,} of either"
         )
     if not (is_finite := np.isfinite(a.data)).all():
-        at = is_finite.argmin(keepdims=True)
+        at = np.flatnonzero(~is_finite)[:1]
         place = int(segments_of(a.indptr, at)[0]), int(a.indices[at][0])
         raise NotFiniteError(f"the matrix holds {a.data[at][0]} at {place}, expected finite values")
     if (is_empty := a.indptr[1:] == a.indptr[:-1]).any():

@@ -15,6 +15,7 @@ from tensorsmith.testing.values import choices, draw_values, fixed_or_drawn, num
 
 _KINDS = "positive definite", "indefinite", "symmetric", "triangular", "general"
 _FORMATS = "csr", "csc", "coo", "lil", "dok"
+_INDEX_DTYPES: st.SearchStrategy[DType] = st.sampled_from([INT32, INT64])
 _SIZES = st.integers(1, 8) | st.integers(1, 40)
 
 
@@ -91,7 +92,7 @@ def solvable_systems(
     def solvable_systems(draw: st.DrawFn) -> tuple[Any, Any]:
         count, found = draw(sizes), draw(dtypes)
         entries = _draw_matrix(draw, count, found, draw(structures))
-        index, is_canonical = draw(st.sampled_from([INT32, INT64])), not draw(st.booleans())
+        index, is_canonical = draw(_INDEX_DTYPES), not draw(st.booleans())
         a = assembly.in_format(entries, (count, count), draw(names), index, is_canonical)
         shape = (count, *draw(st.sampled_from([(), (1,), (2,), (5,), (19,)])))
         b = draw_values(draw, _small_values(found), found, int(np.prod(shape))).reshape(shape)

@@ -23,7 +23,6 @@ from tensorsmith.kernels.runtime.signature import (
     WordsOut,
 )
 from tensorsmith.kernels.runtime.stoppable import STOP
-from tensorsmith.kernels.runtime.task_graph import NO_TASK, claim, complete, finishes_last, offer
 from tensorsmith.kernels.simd import atomic_add, atomic_exchange, atomic_read, clear, window
 from tensorsmith.kernels.solvers.numeric.assemble import Entries, Tree, assemble, update_of
 from tensorsmith.kernels.solvers.numeric.front import (
@@ -53,6 +52,7 @@ from tensorsmith.kernels.solvers.symbolic.tree import (
     record,
 )
 from tensorsmith.kernels.status import NO_ROOM, OK, SINGULAR
+from tensorsmith.kernels.task_graph import NO_TASK, claim, complete, finishes_last, offer
 
 _OPENING, _SUMMING, _PIVOTING, _HANDING_ON = range(4)
 # A job's record: the front that it is at, its last, and whether threads share it.

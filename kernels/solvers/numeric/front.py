@@ -54,7 +54,8 @@ def front_of(values: Any, factored: Any, sides: int, is_hermitian: bool) -> Fron
 @helper
 def magnitude(value: Any) -> float:
     """Within a factor of 1.5 of a complex value's."""
-    return max(abs(1.0 * value.real), abs(1.0 * value.imag))
+    size: float = max(abs(1.0 * value.real), abs(1.0 * value.imag))
+    return size
 
 
 @helper

@@ -16,7 +16,6 @@ from tensorsmith.kernels.runtime.signature import (
     Words,
     WordsOut,
 )
-from tensorsmith.kernels.runtime.task_graph import NO_TASK, claim, complete
 from tensorsmith.kernels.simd import (
     add,
     clear,
@@ -42,6 +41,7 @@ from tensorsmith.kernels.solvers.numeric.substitute import backward, forward
 from tensorsmith.kernels.solvers.ordering.graph import NONE
 from tensorsmith.kernels.solvers.symbolic.tree import FIRST_CHILD, SIBLING, record
 from tensorsmith.kernels.status import OK
+from tensorsmith.kernels.task_graph import NO_TASK, claim, complete
 
 
 @helper

@@ -58,7 +58,7 @@ def _list_neighbours(whole: Any, positions: Any, first: int, halo_numbers: Any, 
             graph.lists[end] = other
             end, degree = end + 1, degree + whole.weights[neighbour]
         graph.lengths[vertex], graph.degrees[vertex] = end - graph.starts[vertex], degree
-    return count
+    return int(count)
 
 
 @helper

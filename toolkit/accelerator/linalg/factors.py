@@ -58,7 +58,7 @@ class _Factors:
     nnz = property(lambda self: self._superlu().nnz)
     shape = property(lambda self: (self._size, self._size))
     # SuperLU cannot be subclassed, and `isinstance` accepts this in its place.
-    __class__ = property(lambda _: scipy.sparse.linalg.SuperLU)  # type: ignore[assignment]
+    __class__ = property(lambda _: scipy.sparse.linalg.SuperLU)
 
     def _view_of(self, permutation: Array) -> Array:
         """As SuperLU's own, it keeps the factors alive."""
