@@ -1,8 +1,9 @@
-"""Cutting a job into chunks, and a dense operand's columns into passes."""
+"""Cutting a job into chunks, a workspace into arrays, and a dense operand's columns into passes."""
 
 from typing import Any
 
 from tensorsmith.kernels.runtime.launcher import helper
+from tensorsmith.kernels.simd import window
 
 # What starting a row costs, in entries.
 ROW_COST = 4
@@ -36,6 +37,12 @@ def rows_of_chunk(indptr: Any, chunk: int, chunks: int) -> tuple[int, int]:
 def even_share(count: int, chunk: int, chunks: int) -> tuple[int, int]:
     """The start and the end of a chunk of `count` items."""
     return count * chunk // chunks, count * (chunk + 1) // chunks
+
+
+@helper
+def carve(room: Any, size: int) -> tuple[Any, Any]:
+    """The first `size` items of a workspace, and the rest."""
+    return window(room, 0, size), window(room, size, room.size - size)
 
 
 @helper

@@ -20,7 +20,7 @@ def _root(parents: Any, member: int) -> int:
 
 
 @helper
-def _join(parents: Any, first: int, second: int) -> None:
+def join(parents: Any, first: int, second: int) -> None:
     first, second = _root(parents, first), _root(parents, second)
     if first < second:
         parents[second] = first
@@ -38,7 +38,7 @@ def _point_at_roots(parents: Any) -> None:
 def join_pairs(pairs: Words, roots: WordsOut) -> int:
     """`pairs` has two members after each other for each link. `roots` starts as 0, 1, 2..."""
     for at in range(0, pairs.size, 2):
-        _join(roots, pairs[at], pairs[at + 1])
+        join(roots, pairs[at], pairs[at + 1])
     _point_at_roots(roots)
     return OK
 
@@ -52,7 +52,7 @@ def join_equal_neighbours(labels: Words, shape: Words, roots: WordsOut) -> int:
         for start in range(0, labels.size, slab):
             for at in range(start + stride, start + slab):
                 if labels[at] != 0 and labels[at] == labels[at - stride]:
-                    _join(roots, at, at - stride)
+                    join(roots, at, at - stride)
         stride = slab
     _point_at_roots(roots)
     return OK

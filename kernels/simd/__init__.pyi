@@ -40,6 +40,12 @@ from .matrices import resized as resized
 from .matrices import store_rows as store_rows
 from .movers import move_any as move_any
 from .movers import move_runs as move_runs
+from .pixels import divided as divided
+from .pixels import floored as floored
+from .pixels import greater as greater
+from .pixels import lesser as lesser
+from .pixels import times as times
+from .pixels import truncated as truncated
 from .ranks import bits_beyond as bits_beyond
 from .ranks import outranks as outranks
 from .ranks import rank_key as rank_key

@@ -7,11 +7,12 @@ equals. So Dijkstra's search applies to the costs less the prices.
 import math
 from typing import Any, NamedTuple
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, kernel
 from tensorsmith.kernels.runtime.signature import Ints, IntsOut, Reals, RealsOut, Words
 from tensorsmith.kernels.runtime.stoppable import STOP
 from tensorsmith.kernels.simd import atomic_read
-from tensorsmith.kernels.solvers.ordering.graph import NONE, carve, fill
+from tensorsmith.kernels.solvers.ordering.graph import NONE, fill
 from tensorsmith.kernels.status import OK, SINGULAR
 
 _UNSEEN, _SETTLED = -1, -2

@@ -4,4 +4,5 @@
 ADAPTERS = {
     "scipy.sparse": "tensorsmith.accelerator.sparse",
     "scipy.sparse.linalg": "tensorsmith.accelerator.linalg",
+    "scipy.ndimage": "tensorsmith.accelerator.ndimage",
 }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tensorsmith.accelerator.operation import Declined, Operation
 from tensorsmith.accelerator.tally import SERVED
 from tensorsmith.core import events
-from tensorsmith.core.checks import BrokenIndexError, TooLargeError
+from tensorsmith.core.checks import BrokenIndexError, TooLargeError, UnsuitableError
 from tensorsmith.core.lazy_module import LazyModule
 from tensorsmith.kernels.runtime import thread_count
 
@@ -91,6 +91,8 @@ def _reason_for(error: Exception) -> str | None:
         return str(error)
     if isinstance(error, TooLargeError | MemoryError):
         return NO_MEMORY
+    if isinstance(error, UnsuitableError):
+        return str(error)
     # These two are what a signal's handler raises for a limit on time, or to stop.
     if isinstance(error, TimeoutError | InterruptedError):
         return None

@@ -366,6 +366,22 @@ ALGORITHMS: dict[str, list[Entry]] = {
         _kernel("solvers.triangular:substitute_columns", lanes=_right_side_lanes),
         _COPY_BLOCKS,
     ],
+    # Windows over images
+    "correlate": [_kernel("windows.correlate:correlate_tiles")],
+    "filter lines": [_kernel("windows.lines:filter_lines")],
+    "select": [
+        _kernel("windows.select:select_in_tiles"),
+        _kernel("windows.select:find_unordered", index=("uint32", "uint64")),
+    ],
+    "components": [
+        _kernel(f"windows.runs:{name}")
+        for name in ("pack_rows", "join_runs", "number_groups", "mark_seeded", "paint_runs")
+    ],
+    "distances": [
+        _kernel(f"windows.distances:measure_{which}_axis") for which in ("first", "next", "last")
+    ],
+    "zoom": [_kernel("windows.zoom:tabulate_taps"), _kernel("windows.zoom:zoom_rows", taps=(2,))],
+    "warp": [_kernel("windows.warp:warp_blocks", code=("float64",), rank=(2,), order=(1,))],
     # Dense arrays, files, and the machine's limits
     "dense copies": [
         _COPY_BLOCKS,
@@ -395,6 +411,7 @@ _FLOATS, _COUNTS, _WIDTHS = ("float64", "float32"), ("int64", "int32", "bool"), 
 _NOT_FOR_ALL_FLOATS = (
     *("coo @ dense", "dia @ dense", "bsr @ vector", "bsr @ dense", "bsr @ bsr", "split blocks"),
     "complex from dense",
+    *("components", "zoom", "warp"),
 )
 _CONVERSIONS = "regroup", "compress", "expand rows", "sort", "sum duplicates"
 _WITH_DENSE = "csr to dense", "coo to dense", "from dense", "into dense or under a mask"

@@ -31,7 +31,7 @@ def _mirrored(at: Array, length: int, repeats_edge: bool) -> Array:
 
 
 # For a position on an axis of some length, the position that it copies.
-_COPYING: dict[str, Callable[[Array, int], Array]] = {
+COPYING: dict[str, Callable[[Array, int], Array]] = {
     "reflect": lambda at, length: _mirrored(at, length, False),
     "symmetric": lambda at, length: _mirrored(at, length, True),
     "edge": lambda at, length: np.clip(at, 0, length - 1),
@@ -43,7 +43,7 @@ STATISTICS: dict[str, Callable[..., Array]] = {
     "mean": np.mean,
     "median": np.median,
 }
-BOUNDARIES = (*_COPYING, "constant", "empty", "linear_ramp", *STATISTICS)
+BOUNDARIES = (*COPYING, "constant", "empty", "linear_ramp", *STATISTICS)
 _ALL = slice(None)
 
 
@@ -58,9 +58,9 @@ class _Zone(NamedTuple):
 
 
 def _margin(in_tile: slice, start: int, length: int, mode: str) -> _Zone:
-    if mode not in _COPYING:
+    if mode not in COPYING:
         return _Zone(True, in_tile, slice(0, 0))
-    at = _COPYING[mode](np.arange(start + in_tile.start, start + in_tile.stop), length)
+    at = COPYING[mode](np.arange(start + in_tile.start, start + in_tile.stop), length)
     source = slice(int(at.min()), int(at.max()) + 1)
     for pick in _ALL, slice(None, None, -1):
         run = np.arange(source.start, source.stop)[pick]
@@ -163,7 +163,7 @@ class Boundary(NamedTuple):
         parts = itertools.product(*on_axes)
         _, in_tile, inside, _ = zip(*next(parts), strict=True)
         source.read_into(tile[in_tile], inside)
-        if self.mode in _COPYING or self.statistics:
+        if self.mode in COPYING or self.statistics:
             for zones in parts:
                 tile[tuple([zone.in_tile for zone in zones])] = self._values(source, zones)
             return

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper
 from tensorsmith.kernels.simd import window
-from tensorsmith.kernels.solvers.ordering.graph import carve
 
 
 class Buckets(NamedTuple):

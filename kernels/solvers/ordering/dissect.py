@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, kernel, my_share
 from tensorsmith.kernels.runtime.signature import Ints, IntsOut, Words, WordsOut
 from tensorsmith.kernels.runtime.stoppable import STOP
@@ -11,7 +12,6 @@ from tensorsmith.kernels.solvers.ordering.graph import (
     RIGHT,
     SEPARATOR,
     Graph,
-    carve,
     extract_part,
 )
 from tensorsmith.kernels.solvers.ordering.multilevel import best_level_cut, multilevel_cut

@@ -19,12 +19,6 @@ class Graph(NamedTuple):
 
 
 @helper
-def carve(room: Any, size: int) -> tuple[Any, Any]:
-    """The first `size` items of a workspace, and the rest."""
-    return window(room, 0, size), window(room, size, room.size - size)
-
-
-@helper
 def fill(span: Any, value: int) -> None:
     for at in range(span.size):
         span[at] = value

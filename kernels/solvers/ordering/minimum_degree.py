@@ -7,6 +7,7 @@ element has outside the new one.
 
 from typing import Any
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, kernel, my_share
 from tensorsmith.kernels.runtime.signature import BytesOut, Ints, IntsOut, Words
 from tensorsmith.kernels.runtime.stoppable import STOP
@@ -19,7 +20,7 @@ from tensorsmith.kernels.solvers.ordering.buckets import (
     remove,
 )
 from tensorsmith.kernels.solvers.ordering.dissect import COUNT, EDGES, FIRST, PART
-from tensorsmith.kernels.solvers.ordering.graph import NONE, Graph, carve, fill
+from tensorsmith.kernels.solvers.ordering.graph import NONE, Graph, fill
 from tensorsmith.kernels.solvers.ordering.quotient import (
     ABSORBED,
     LIVE,

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, routine
 from tensorsmith.kernels.simd import copy_items, local_words, window
-from tensorsmith.kernels.solvers.ordering.graph import NONE, Graph, carve, contract, fill
+from tensorsmith.kernels.solvers.ordering.graph import NONE, Graph, contract, fill
 from tensorsmith.kernels.solvers.ordering.level_sets import cut_at_best_level, search
 from tensorsmith.kernels.solvers.ordering.refine import refine
 

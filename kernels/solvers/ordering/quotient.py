@@ -8,9 +8,10 @@ The halo is the variables outside the part. They count in degrees, but are never
 
 from typing import Any, NamedTuple
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper
 from tensorsmith.kernels.simd import clear, window, within
-from tensorsmith.kernels.solvers.ordering.graph import NONE, carve, fill
+from tensorsmith.kernels.solvers.ordering.graph import NONE, fill
 
 # An element's mark. Any other is at least LIVE.
 ABSORBED, LIVE = 0, 1

@@ -6,6 +6,7 @@ the best move again and again, even at a loss, and then goes back to the best st
 
 from typing import Any, NamedTuple
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, routine
 from tensorsmith.kernels.simd import local_words
 from tensorsmith.kernels.solvers.ordering.buckets import (
@@ -15,7 +16,7 @@ from tensorsmith.kernels.solvers.ordering.buckets import (
     pop,
     remove,
 )
-from tensorsmith.kernels.solvers.ordering.graph import LEFT, RIGHT, SEPARATOR, carve
+from tensorsmith.kernels.solvers.ordering.graph import LEFT, RIGHT, SEPARATOR
 from tensorsmith.kernels.solvers.ordering.level_sets import cut_cost
 
 # A move's key is its loss, in quarters of a vertex's mean weight, from the key of no loss.

@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, kernel
 from tensorsmith.kernels.runtime.signature import Ints, IntsOut, WordsOut
 from tensorsmith.kernels.simd import clear, copy_items, window
-from tensorsmith.kernels.solvers.ordering.graph import NONE, carve, fill
+from tensorsmith.kernels.solvers.ordering.graph import NONE, fill
 from tensorsmith.kernels.status import OK
 
 # A large child stays apart from its parent if it can run beside enough of the parent's others.

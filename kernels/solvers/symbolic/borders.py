@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, kernel
 from tensorsmith.kernels.runtime.signature import Ints, IntsOut, Words, WordsOut
 from tensorsmith.kernels.runtime.stoppable import STOP
 from tensorsmith.kernels.simd import atomic_read
-from tensorsmith.kernels.solvers.ordering.graph import NONE, carve, fill
+from tensorsmith.kernels.solvers.ordering.graph import NONE, fill
 
 
 @helper

@@ -1,9 +1,10 @@
 """Where the matrix's entries and the children's borders go in each front."""
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import kernel
 from tensorsmith.kernels.runtime.signature import Ints, IntsOut, Words, WordsOut
 from tensorsmith.kernels.simd import lowest_bit, window
-from tensorsmith.kernels.solvers.ordering.graph import NONE, carve
+from tensorsmith.kernels.solvers.ordering.graph import NONE
 from tensorsmith.kernels.solvers.symbolic.tree import (
     BORDER,
     BORDER_AT,

@@ -6,10 +6,11 @@ their parent, and a subtree's fronts are consecutive.
 
 from typing import Any
 
+from tensorsmith.kernels.partition import carve
 from tensorsmith.kernels.runtime.launcher import helper, kernel
 from tensorsmith.kernels.runtime.signature import Ints, IntsOut, Reals, RealsOut, Words, WordsOut
 from tensorsmith.kernels.simd import clear, window
-from tensorsmith.kernels.solvers.ordering.graph import NONE, carve, fill
+from tensorsmith.kernels.solvers.ordering.graph import NONE, fill
 from tensorsmith.kernels.status import OK
 
 # Its first pivot's position and how many it has, where its border is listed and how long that is,

@@ -1,0 +1,1 @@
+"""The kernels of filters, morphology, labels, distances and resampling."""

@@ -1,0 +1,1 @@
+"""Filters, morphology, labels, distances and resampling of dense arrays, with SciPy's bits."""
