@@ -145,6 +145,12 @@ def test_inside_the_threads_of_map_tiles():
     assert served(on)["linear filter"][0] >= 18
 
 
+def test_a_table_of_scipys_functions_knows_ours():
+    table = {ndimage.distance_transform_edt: "known"}
+    with ts.accelerate():
+        assert table[ndimage.distance_transform_edt] == "known"
+
+
 def test_small_images_stay_with_scipy():
     assert compared(lambda: ndimage.gaussian_filter(IMAGE[:50, :50], 1))["linear filter"][0] == 0
 

@@ -26,14 +26,22 @@ class _Public:
     """A function that pickles as its place in SciPy, whatever is there now or when it is loaded."""
 
     def __init__(self, function: Callable[..., Any], place: str) -> None:
-        functools.update_wrapper(self, function.__wrapped__)  # type: ignore[attr-defined]
-        self._function, self._place = function, place
+        scipys = function.__wrapped__  # type: ignore[attr-defined]
+        functools.update_wrapper(self, scipys)
+        self._function, self._scipys, self._place = function, scipys, place
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self._function(*arguments, **keywords)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self._function, instance)
+
+    def __eq__(self, other: object) -> bool:
+        """So that a table which has SciPy's function as a key knows ours too."""
+        return other is self or other is self._scipys
+
+    def __hash__(self) -> int:
+        return hash(self._scipys)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (self._place,)
