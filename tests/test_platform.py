@@ -6,6 +6,7 @@ import platform
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy import ndimage
 
 import tensorsmith as ts
 from support import assert_same, forced_threads, values
@@ -54,6 +55,16 @@ def test_shuffled_coordinates_and_a_bad_index():
 def test_a_solve_with_pivoting():
     a = A + sp.eye_array(96, k=1) / 3 + sp.eye_array(96, k=-1) / 7
     assert np.allclose(a @ ts.solve(a, X), X)
+
+
+def test_image_filters():
+    def filtered():
+        smooth = ndimage.median_filter(ndimage.gaussian_filter(DENSE, 1), 3)
+        return ndimage.label(ndimage.binary_dilation(smooth > 0.3))[0], smooth
+
+    expected = filtered()
+    with ts.accelerate(always=True):
+        assert all(map(np.array_equal, filtered(), expected))
 
 
 def test_a_tuned_operator():

@@ -28,6 +28,8 @@ from tensorsmith.kernels.windows.tiles import store_truncated
 GROUP = 32
 # A running mean, or the coefficients of a spline whose line goes on in one of three ways.
 MEAN, MIRRORED_SPLINE, REFLECTED_SPLINE, PERIODIC_SPLINE = range(4)
+# Before 1.18, SciPy's last term of a reflected line takes the sum so far for the first value.
+NEARLY_REFLECTED_SPLINE = 4
 _ROWS_AHEAD, _ROWS_AT_ONCE = 12, 64
 
 
@@ -119,7 +121,9 @@ def _start_forwards(room: Any, length: int, kind: int, pole: float, far: float) 
         total, power = add(total, scaled(power, pair)), power * pole
     if kind == MIRRORED_SPLINE:
         return divided(total, 1 - far * far)
-    # SciPy's last term takes the sum so far for the line's first value.
+    if kind == REFLECTED_SPLINE:
+        total = add(total, scaled(power, add(_row(room, last), scaled(far, first))))
+        return add(divided(scaled(pole, total), 1 - far * far), first)
     total = add(total, scaled(power, add(_row(room, last), scaled(far, total))))
     return add(scaled(pole / (1 - far * far), total), first)
 
@@ -131,7 +135,7 @@ def _start_backwards(room: Any, length: int, kind: int, pole: float) -> Any:
         return divided(
             scaled(pole, add(scaled(pole, _row(room, length - 2)), last)), pole * pole - 1
         )
-    if kind == REFLECTED_SPLINE:
+    if kind != PERIODIC_SPLINE:
         return scaled(pole / (pole - 1), last)
     power = pole
     for row in range(length - 1):

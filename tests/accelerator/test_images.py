@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.ndimage import gaussian_filter  # bound before any patch, as libraries do
 
 import tensorsmith as ts
-from image_calls import DTYPES, FAMILIES, outcome
+from image_calls import DTYPES, FAMILIES, MODES, outcome
 from support import forced_threads, peak_bytes, teams
 from tensorsmith.accelerator.ndimage import operands
 from tensorsmith.windows import arrays, grid
@@ -143,6 +143,14 @@ def test_inside_the_threads_of_map_tiles():
     with ts.accelerate(wait=True) as on:
         assert np.array_equal(ts.map_tiles(smooth, image, 260, halo=5, workers=3), expected)
     assert served(on)["linear filter"][0] >= 18
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_splines_of_short_lines(mode):
+    """Only there does the far end show, which SciPy has treated in two ways."""
+    for length in 2, 3, 7:
+        lines = IMAGE[:length]
+        assert compared(lambda lines=lines: ndimage.spline_filter(lines, mode=mode), always=True)
 
 
 def test_a_table_of_scipys_functions_knows_ours():

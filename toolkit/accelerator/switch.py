@@ -125,7 +125,7 @@ class Accelerator:
 
 
 def accelerate(*, wait: bool = False, always: bool = False) -> Accelerator:
-    """Run `scipy.sparse`'s large operations and solves on our kernels, from now on.
+    """Run the large operations of `scipy.sparse` and `scipy.ndimage` on our kernels, from now on.
 
     A call goes to SciPy while it is too small to gain, or its kernel is still compiling. With
     `wait` it waits for the compiler, so that each run gives the same bits. `always` also serves

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tensorsmith.core.checks import Array
 from tensorsmith.kernels.windows import lines
 from tensorsmith.windows.arrays import (
@@ -17,6 +19,7 @@ _CUBIC_POLE = -0.2679491924311227
 _SPLINES = {
     "reflect": lines.MIRRORED_SPLINE,
     "symmetric": lines.REFLECTED_SPLINE,
+    "nearly symmetric": lines.NEARLY_REFLECTED_SPLINE,
     "wrap": lines.PERIODIC_SPLINE,
 }
 
@@ -39,8 +42,8 @@ def running_mean(x: Array, size: int, axis: int, before: int, padding: Padding, 
 
 
 def cubic_coefficients(x: Array, axis: int, mode: str, out: Array) -> None:
-    """For an axis of two or more, which goes on as `numpy.pad`'s `mode` says."""
+    """For an axis of two or more, which goes on as one of the `_SPLINES`."""
     length = x.shape[axis]
     far = math.pow(_CUBIC_POLE, length - (mode == "reflect"))
-    sources = Padding(mode).sources(length, 1, 0)
+    sources = np.arange(length)
     _filter(x, axis, sources, 0.0, (_SPLINES[mode], _CUBIC_POLE, far), out)

@@ -1,10 +1,12 @@
 """The routines under `zoom`, `shift`, `rotate`, `affine_transform` and `map_coordinates`."""
 
+import functools
 import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.ndimage import _nd_image
 
 from tensorsmith.accelerator.ndimage.operands import (
     PLAIN,
@@ -34,6 +36,16 @@ else:
 _SPLINE_MODES = "symmetric", "reflect", "symmetric", "reflect", "reflect", "wrap", "reflect"
 
 
+_scipys_filter = getattr(_nd_image.spline_filter1d, "__wrapped__", _nd_image.spline_filter1d)
+
+
+@functools.cache
+def _reflects_exactly() -> bool:
+    """A constant line then stays as it is."""
+    _scipys_filter(line := np.ones(2), 3, 0, line, _SPLINE_MODES.index("symmetric", 1))
+    return bool(abs(line[0] - 1) < 1e-9)
+
+
 def _spline_of(
     x: Array, out: Array, order: int, mode: int, constant: Any, padding: int
 ) -> "resampling.Spline":
@@ -58,7 +70,10 @@ def spline_filter1d(x: Array, order: int, axis: int, out: Array, mode: int) -> N
     require_plain_arithmetic()
     if operator.index(order) != 3 or x.shape[axis] < 2:
         raise Declined("not cubic, or an axis of one pixel")
-    lines.cubic_coefficients(x, axis, _SPLINE_MODES[mode], out)
+    name = _SPLINE_MODES[mode]
+    if name == "symmetric" and not _reflects_exactly():
+        name = "nearly symmetric"
+    lines.cubic_coefficients(x, axis, name, out)
 
 
 def _zoomed_pixels(x: Array, zooms: Any, shifts: Any, out: Array, *_: Any) -> int | None:
