@@ -15,7 +15,7 @@ from tensorsmith.accelerator.ndimage import operands
 from tensorsmith.windows import arrays, grid
 
 IMAGE = np.random.default_rng(0).random((300, 260))
-BYTES = (255 * IMAGE).astype(np.uint8)
+BYTES, SINGLES = (255 * IMAGE).astype(np.uint8), IMAGE.astype(np.float32)
 
 
 def served(accelerator):
@@ -94,6 +94,7 @@ def with_value(value):
         (lambda: ndimage.minimum_filter(with_value([0.0, -0.0]), 3), "zeros of both signs"),
         (lambda: ndimage.maximum_filter(BYTES, 3, mode="constant", cval=0.5), "cval"),
         (lambda: ndimage.grey_dilation(BYTES, structure=np.full((3, 3), 9)), "cannot add"),
+        (lambda: ndimage.grey_erosion(SINGLES, structure=np.eye(3), output=float), "float32"),
         (lambda: ndimage.sobel(BYTES.astype("i8")), "int64"),
         (lambda: ndimage.zoom(IMAGE, 1.1, order=2), "order 2"),
         (lambda: ndimage.distance_transform_edt(IMAGE > -1), "no background"),
