@@ -6,6 +6,8 @@ A peer that is not installed is left out. fastscipy needs Python 3.12 and SciPy 
 import argparse
 import importlib.util
 import statistics
+import time
+import tracemalloc
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
@@ -29,6 +31,10 @@ class Job(NamedTuple):
     call: Callable[[np.ndarray], Any]
     # Takes the module too.
     by_opencv: Callable[[Any, np.ndarray], Any] | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.rank}-D, {np.dtype(self.dtype)}"
 
 
 def _of(function: str, *arguments: Any, **keywords: Any) -> Callable[[np.ndarray], Any]:
@@ -140,19 +146,45 @@ def _prepare(who: str, number: int, pixels: float, threads: int) -> tuple[Callab
     return partial(job.call, x), zlib.crc32(answer[0] if isinstance(answer, tuple) else answer)
 
 
+def _peak_of(call: Callable[[], Any]) -> int:
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def _memory_row(job: Job, pixels: float) -> list[str]:
+    """What NumPy allocates, which leaves out the buffers of SciPy's C code."""
+    call = partial(job.call, smooth_noise(pixels, job.rank, job.dtype))
+    with importlib.import_module("tensorsmith").accelerate(wait=True):
+        job.call(smooth_noise(1e6, job.rank, job.dtype))
+        start, ours = time.perf_counter(), _peak_of(call)
+    middle, theirs = time.perf_counter(), _peak_of(call)
+    gain = (time.perf_counter() - middle) / (middle - start)
+    return [job.title, f"{gain:.1f}", f"{ours / 1e6:.0f}", f"{ours / theirs:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=[""], help="parts of families and names")
     parser.add_argument("--pixels", type=float, default=4e6)
     parser.add_argument("--threads", type=int, default=2, help="ours and the peers'")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--memory", action="store_true", help="one call of each, and its peak")
     options = parser.parse_args()
+    chosen = [
+        job for job in JOBS if any(part in f"{job.family} {job.title}" for part in options.only)
+    ]
+    if options.memory:
+        headers = ["Job", "Over SciPy", "Peak, MB", "Of SciPy's"]
+        print_table(headers, [_memory_row(job, options.pixels) for job in chosen])
+        return
     others = [SCIPY, *(peer for peer in (RIVAL, OPENCV) if importlib.util.find_spec(peer))]
     rows, ratios = [], defaultdict(lambda: defaultdict(list))
     with started([OURS, *others]) as contenders:
-        for number, job in enumerate(JOBS):
-            if not any(part in f"{job.family} {job.name}" for part in options.only):
-                continue
+        for job in chosen:
+            number = JOBS.index(job)
             names = [who for who in contenders if who != OPENCV or job.by_opencv]
             prepare = partial(
                 _prepare, number=number, pixels=options.pixels, threads=options.threads
@@ -163,8 +195,7 @@ def main() -> None:
             for who in names[1:]:
                 ratios[job.family][who].append(times[who] / times[OURS])
             gains = (f"{times[who] / times[OURS]:.2f}" if who in times else "" for who in others)
-            title = f"{job.name}, {job.rank}-D, {np.dtype(job.dtype)}"
-            rows.append([title, f"{1e3 * times[OURS]:.3g}", *gains])
+            rows.append([job.title, f"{1e3 * times[OURS]:.3g}", *gains])
 
     means = {
         family: {who: statistics.geometric_mean(each) for who, each in own.items() if who != OPENCV}

@@ -129,7 +129,10 @@ def test_few_long_lines_take_no_large_workspace(monkeypatch):
     monkeypatch.setattr(grid, "_MOST_IN_PLACE_BYTES", 1 << 18)
     signals = np.resize(IMAGE, (200_000, 3))
     assert (
-        "too long" in compared(lambda: ndimage.uniform_filter1d(signals, 9, 0))["uniform filter"][1]
+        "too long"
+        in compared(lambda: ndimage.uniform_filter1d(signals, 9, 0), always=True)["uniform filter"][
+            1
+        ]
     )
     assert compared(lambda: ndimage.gaussian_filter1d(x := signals.copy(), 2, 0, output=x))
     with ts.accelerate(wait=True):

@@ -15,6 +15,7 @@ from tensorsmith.accelerator.ndimage.operands import (
     moves,
     padding_of,
     pixels,
+    pixels_in_lines,
     require_apart,
     require_images,
     require_plain_arithmetic,
@@ -35,6 +36,8 @@ else:
 
 
 _MODES = "nearest", "wrap", "reflect", "mirror", "constant"
+# By rank. A wider box makes tiles that outgrow the cache, and is better taken axis by axis.
+_WIDEST_BOX = {2: 64, 3: 12}
 
 
 def _weighted_nanoseconds(x: Array, weights: Array, *_: Any) -> float:
@@ -86,7 +89,7 @@ def correlate(x: Array, weights: Array, out: Array, mode: int, constant: Any, or
 @serves(
     "uniform filter",
     [f"{ROUTINES}:uniform_filter1d"],
-    Gain(pixels, QUICK, QUICK, 3),
+    Gain(pixels_in_lines, QUICK, QUICK, 3),
     runs("filter lines", 3),
     moves,
 )
@@ -158,7 +161,9 @@ def _pixels_under_a_box(
     is_usual = output is None and isinstance(mode, str) and mode in _MODES
     if not (is_box and is_usual and pixels(x)):
         return None
-    return pixels(x) if x.ndim < 4 and (footprint is None or np.all(footprint)) else None
+    widest = np.max(size if footprint is None else np.shape(footprint))
+    is_narrow = widest <= _WIDEST_BOX.get(x.ndim, 0)
+    return pixels(x) if is_narrow and (footprint is None or np.all(footprint)) else None
 
 
 @serves(

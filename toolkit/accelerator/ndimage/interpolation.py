@@ -15,7 +15,7 @@ from tensorsmith.accelerator.ndimage.operands import (
     forms_for,
     moves,
     padding_of,
-    pixels,
+    pixels_in_lines,
     require_apart,
     require_images,
     require_plain_arithmetic,
@@ -36,6 +36,7 @@ else:
 _SPLINE_MODES = "symmetric", "reflect", "symmetric", "reflect", "reflect", "wrap", "reflect"
 
 
+_FEWEST_ROWS = 6
 _scipys_filter = getattr(_nd_image.spline_filter1d, "__wrapped__", _nd_image.spline_filter1d)
 
 
@@ -60,7 +61,7 @@ def _spline_of(
 @serves(
     "spline filter",
     [f"{ROUTINES}:spline_filter1d"],
-    Gain(pixels, PLAIN, PLAIN, 8),
+    Gain(pixels_in_lines, PLAIN, PLAIN, 8),
     runs("filter lines", 3),
     moves,
 )
@@ -77,7 +78,8 @@ def spline_filter1d(x: Array, order: int, axis: int, out: Array, mode: int) -> N
 
 
 def _zoomed_pixels(x: Array, zooms: Any, shifts: Any, out: Array, *_: Any) -> int | None:
-    return pixels(out)
+    """A few long rows take as long to tabulate as SciPy takes for them."""
+    return (out.size if out.size >= _FEWEST_ROWS * max(out.shape) else 0) if out.ndim > 1 else None
 
 
 def _zoom_forms(x: Array, zooms: Any, shifts: Any, out: Array, order: int, *_: Any) -> Any:

@@ -27,6 +27,7 @@ ROUTINES = "scipy.ndimage._nd_image"
 # The least pixels that gain, by what SciPy spends on one.
 SLOW, PLAIN, QUICK = 8_000, 30_000, 60_000
 
+_FEWEST_LINES = 20
 _DTYPES = frozenset(map(np.dtype, ("?", "u1", "i1", "u2", "i2", "i4", "f4", "f8")))
 # `numpy.pad`'s names, in the order of SciPy's numbers.
 _MODES = "edge", "wrap", "symmetric", "reflect", "constant", "wrap", "constant"
@@ -35,6 +36,11 @@ _scipys_correlate1d = getattr(_nd_image.correlate1d, "__wrapped__", _nd_image.co
 
 def pixels(x: Any, *_: Any, **__: Any) -> int | None:
     return x.size if isinstance(x, np.ndarray) and x.ndim > 1 else None
+
+
+def pixels_in_lines(x: Array, _: Any, axis: int, *__: Any) -> int | None:
+    """Too few lines would leave most lanes of a vector idle."""
+    return (x.size if x.size >= _FEWEST_LINES * x.shape[axis] else 0) if x.ndim > 1 else None
 
 
 def moves(result: Any, x: Array, *_: Any, **__: Any) -> Cost:
