@@ -43,13 +43,18 @@ def _install(session: nox.Session, extras: str = "", *tools: str) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Every test and docstring example, then the kernel tests again with bounds checks."""
+    """Every test and docstring example."""
     _install(session, "test")
     session.run("pytest", "-n", "auto", *session.posargs)
-    if not session.posargs:
-        with tempfile.TemporaryDirectory() as cache:
-            checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": cache}
-            session.run("pytest", "-n", "auto", "-m", "kernels", env=checked)
+
+
+@nox.session
+def bounds(session: nox.Session) -> None:
+    """The tests of the kernels with bounds checks, for which all must be compiled again."""
+    _install(session, "test")
+    with tempfile.TemporaryDirectory() as cache:
+        checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": cache}
+        session.run("pytest", "-n", "auto", "-m", "kernels", *session.posargs, env=checked)
 
 
 @nox.session
