@@ -17,7 +17,7 @@ from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.indexing import take_columns, take_rows
 
 # The ordering's lists have 32-bit indices, and hold each entry and its mirror image four times.
-MOST_ENTRIES = 250_000_000
+MOST_ENTRIES = 200_000_000
 
 
 class _Pairs(NamedTuple):
