@@ -36,8 +36,9 @@ _scipys_gstrf = getattr(_superlu.gstrf, "__wrapped__", _superlu.gstrf)
 # These only tune SuperLU's speed. Any other option asks for its own factors.
 _IDLE_OPTIONS = "PanelSize", "Relax"
 _LEAST_SIZE = 3000
-# In a band of so few diagonals, fronts would be mostly zeros, and each solve would pay for them.
-_THIN_BAND = 7
+# A full band has no fill, so checking an answer costs as much as finding it. Up to so many
+# diagonals, a few solves would lose what our factorization gains.
+_THIN_BAND = 128
 
 
 def _band_width(size: int, indices: Array, indptr: Array) -> int | None:
