@@ -7,7 +7,6 @@ import argparse
 import importlib.util
 import statistics
 import time
-import tracemalloc
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
@@ -147,11 +146,10 @@ def _prepare(who: str, number: int, pixels: float, threads: int) -> tuple[Callab
 
 
 def _peak_of(call: Callable[[], Any]) -> int:
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
+    from tensorsmith.core.timing import memory_use
+
+    before, _, peak = memory_use(call)
+    return peak - before
 
 
 def _memory_row(job: Job, pixels: float) -> list[str]:

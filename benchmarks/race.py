@@ -10,6 +10,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,18 @@ def empty_cache() -> Iterator[dict[str, str]]:
             if (process.info["environ"] or {}).get("NUMBA_CACHE_DIR") == folder:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
+
+
+def _megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def watch_memory() -> Callable[[], float]:
+    """Gives a function for the most megabytes that were added since, as Linux reports them."""
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = _megabytes("VmRSS")
+    return lambda: _megabytes("VmHWM") - before
 
 
 def median_seconds(call: Callable[[], Any], seconds: float = ROUND_SECONDS) -> float:

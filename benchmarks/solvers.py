@@ -14,10 +14,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import psutil
 import scipy.sparse as sp
 import scipy.sparse.linalg as sla
-from race import print_table, race, started
+from race import print_table, race, started, watch_memory
 from systems import DEFINITE, OTHERS, built
 
 import tensorsmith as ts
@@ -148,13 +147,9 @@ def _added_megabytes(is_ours: bool, a: Any) -> float:
     """At the peak, in a new process on Linux."""
     factor = ts.factorize if is_ours else sla.splu
     factor(sp.csc_array(built("Poisson 2-D, 4k"), dtype=a.dtype)).solve(np.ones(3969))
-    with open("/proc/self/clear_refs", "w") as file:
-        file.write("5")  # forgets the peak so far
-    before = psutil.Process().memory_info().rss
+    added_megabytes = watch_memory()
     factor(a).solve(_right_sides(a))
-    with open("/proc/self/status") as file:
-        peak = next(int(line.split()[1]) for line in file if line.startswith("VmHWM"))
-    return (1024 * peak - before) / 1e6
+    return added_megabytes()
 
 
 def _memory_row(name: str, scale: float) -> list[Any]:

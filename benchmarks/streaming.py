@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import zarr
-from race import print_table
+from race import print_table, watch_memory
 from scipy import ndimage
 
 THREADS, HALO = 2, 8
@@ -42,11 +42,6 @@ def by_dask(fn: Callable, x: zarr.Array, out: zarr.Array, tile: int) -> None:
     lazy = dask.array.from_zarr(x, chunks=tile, inline_array=True)
     lazy = lazy.map_overlap(fn, HALO, "none", meta=np.empty((0, 0), x.dtype))
     lazy.store(out, lock=False, scheduler="threads", num_workers=THREADS)
-
-
-def _megabytes(field: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
 def _create(path: Path, side: int, options: argparse.Namespace) -> zarr.Array:
@@ -72,10 +67,9 @@ def _measure(
     by(fn, zarr.ones((64, 64), dtype="f4"), zarr.ones((64, 64), chunks=32, dtype="f4"), 32)
     x = zarr.open_array(folder / "x", mode="r")
     out = _create(folder / "out", x.shape[0], options)
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before, start = _megabytes("VmRSS"), time.perf_counter()
+    added_megabytes, start = watch_memory(), time.perf_counter()
     by(fn, x, out, tile)
-    seconds, added = time.perf_counter() - start, _megabytes("VmHWM") - before
+    seconds, added = time.perf_counter() - start, added_megabytes()
     checksum = 0
     for at in range(0, x.shape[0] + 1, 4 * options.chunk):
         near = slice(max(0, at - 50), at + 50)

@@ -21,6 +21,8 @@ from .profiling.profiler import SparseProfiler as SparseProfiler
 from .profiling.trace.files import load_profile as load_profile
 from .profiling.trace.recorder import profile as profile
 from .readers.read import read as read
+from .solvers.direct import factorize as factorize
+from .solvers.direct import solve as solve
 from .sparse.convert import convert as convert
 from .sparse.convert import to_sparse as to_sparse
 from .sparse.formats.registry import formats as formats
@@ -41,5 +43,3 @@ from .tiling.unfold import unfold as unfold
 from .tuning.operator import tune as tune
 
 __version__: str
-from .solvers.direct import factorize as factorize
-from .solvers.direct import solve as solve

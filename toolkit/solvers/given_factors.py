@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from tensorsmith.core.checks import Array
-from tensorsmith.solvers.errors import NotFiniteError
 from tensorsmith.solvers.graph import inverse_of
 from tensorsmith.solvers.right_sides import solve_in_blocks
-from tensorsmith.solvers.triangular import Triangle
+from tensorsmith.solvers.triangular import Triangle, finite_solution
 from tensorsmith.sparse.formats.csr import Csr
 
 
@@ -29,9 +28,7 @@ class GivenFactors:
             self._lower.transposed().substitute(self._upper.transposed().substitute(x))
         else:
             self._upper.substitute(self._lower.substitute(x))
-        if not np.isfinite(x).all():
-            raise NotFiniteError("the solution is not finite")
-        return x.take(self._places[not is_transposed], axis=0)
+        return finite_solution(x).take(self._places[not is_transposed], axis=0)
 
     def solve(self, b: Array, trans: str) -> Array:
         dtype = self._lower.lines.data.dtype

@@ -12,6 +12,7 @@ from tensorsmith.solvers.errors import NotFiniteError, SingularError
 from tensorsmith.solvers.graph import ints
 from tensorsmith.solvers.pattern import own_pattern, symmetric_pattern
 from tensorsmith.solvers.retries import Core
+from tensorsmith.solvers.triangular import finite_solution
 from tensorsmith.sparse.arrays import INT32, segments_of
 from tensorsmith.sparse.formats.csr import Csr
 from tensorsmith.sparse.indexing import take_columns, take_rows
@@ -133,9 +134,7 @@ class System:
                 np.subtract(b, left, out=left)
             x[core.columns] = self.core.solve(left.take(core.rows, axis=0), trans)
         solve_singletons(*matrix.arrays(), *after, b, x, lanes)
-        if not np.isfinite(x).all():
-            raise NotFiniteError(f"the solution is beyond the range of {b.dtype}")
-        return x
+        return finite_solution(x)
 
     def solve(self, b: Array, trans: str) -> Array:
         """For a block of right sides."""

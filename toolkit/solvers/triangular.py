@@ -12,6 +12,12 @@ from tensorsmith.solvers.right_sides import solve_in_blocks
 from tensorsmith.sparse.formats.csr import Csr
 
 
+def finite_solution(x: Array) -> Array:
+    if not np.isfinite(x).all():
+        raise NotFiniteError(f"the solution is beyond the range of {x.dtype}")
+    return x
+
+
 class Triangle(NamedTuple):
     """`lines` are its rows, or else its columns. With `is_unit`, its diagonal counts as ones."""
 
@@ -38,6 +44,4 @@ class Triangle(NamedTuple):
     def solve(self, b: Array) -> Array:
         """For a vector or a matrix."""
         x = solve_in_blocks(lambda block: self.substitute(block.copy()), b, self.lines.data.dtype)
-        if not np.isfinite(x).all():
-            raise NotFiniteError("the solution is not finite")
-        return x
+        return finite_solution(x)

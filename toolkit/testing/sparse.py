@@ -36,7 +36,7 @@ _OPERANDS = "sparse", "vector", "dense", "stack"
 _ALL_KINDS = [f"{left} @ {right}" for left in _OPERANDS for right in _OPERANDS]
 _LEADING_AXES = st.lists(st.sampled_from([2, 1, 3, 2, 3, 5, 0]), min_size=1, max_size=3)
 _SIDES = st.integers(0, 8) | st.integers(1, 5) | st.integers(1, 40)
-_INDEX_DTYPES: st.SearchStrategy[DType] = st.sampled_from([INT32, INT64])
+INDEX_DTYPES: st.SearchStrategy[DType] = st.sampled_from([INT32, INT64])
 
 
 def _sparse_dtype(dtype: Any) -> DType:
@@ -72,7 +72,7 @@ class _Matrices:
         self.formats = choices(formats, "formats", list(WRAPPERS))
         self.elements, self.canonical = checked_elements(elements), canonical
         self.indices = (
-            _INDEX_DTYPES if index_dtype is None else fixed_or_drawn(index_dtype, _index_dtype)
+            INDEX_DTYPES if index_dtype is None else fixed_or_drawn(index_dtype, _index_dtype)
         )
         self._known: list[tuple[str, DType, DType]] = []
         if not any(isinstance(each, st.SearchStrategy) for each in (dtype, formats, index_dtype)):

@@ -7,15 +7,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 from tensorsmith.core.checks import Array, DType, whole_number
-from tensorsmith.sparse.arrays import INT32, INT64
 from tensorsmith.testing import assembly
 from tensorsmith.testing.entries import Entries, draw_entries
 from tensorsmith.testing.source import Arguments, printing_as_code
+from tensorsmith.testing.sparse import INDEX_DTYPES
 from tensorsmith.testing.values import choices, draw_values, fixed_or_drawn, number_dtype
 
 _KINDS = "positive definite", "indefinite", "symmetric", "triangular", "general"
 _FORMATS = "csr", "csc", "coo", "lil", "dok"
-_INDEX_DTYPES: st.SearchStrategy[DType] = st.sampled_from([INT32, INT64])
 _SIZES = st.integers(1, 8) | st.integers(1, 40)
 
 
@@ -92,7 +91,7 @@ def solvable_systems(
     def solvable_systems(draw: st.DrawFn) -> tuple[Any, Any]:
         count, found = draw(sizes), draw(dtypes)
         entries = _draw_matrix(draw, count, found, draw(structures))
-        index, is_canonical = draw(_INDEX_DTYPES), not draw(st.booleans())
+        index, is_canonical = draw(INDEX_DTYPES), not draw(st.booleans())
         a = assembly.in_format(entries, (count, count), draw(names), index, is_canonical)
         shape = (count, *draw(st.sampled_from([(), (1,), (2,), (5,), (19,)])))
         b = draw_values(draw, _small_values(found), found, int(np.prod(shape))).reshape(shape)

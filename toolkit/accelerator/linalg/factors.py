@@ -84,10 +84,13 @@ class _Factors:
         finally:
             tally.count(_SOLVE.name, reason, start)
 
+    def _answers_alike(self, solve: Callable[[Array], Array], superlu: Any) -> bool:
+        b = np.cos(np.arange(self._size)).astype(self._dtype)
+        return versions.are_alike(solve(b), superlu.solve(b))
+
     def is_like(self, superlu: Any) -> bool:
         """For the trial under an untested SciPy."""
-        b = np.cos(np.arange(self._size)).astype(self._dtype)
-        return versions.are_alike(self.solve(b), superlu.solve(b))
+        return self._answers_alike(self.solve, superlu)
 
 
 class OwnFactors(_Factors):
@@ -122,8 +125,7 @@ class SuperLusFactors(_Factors):
             superlu = self._superlu()
             copy = given_factors.GivenFactors(superlu.L, superlu.U, superlu.perm_r, superlu.perm_c)
             # The program may have edited these attributes, which SuperLU itself does not read.
-            probe = np.cos(np.arange(self._size)).astype(self._dtype)
-            self._is_faithful = versions.are_alike(copy.solve(probe, "N"), superlu.solve(probe))
+            self._is_faithful = self._answers_alike(lambda b: copy.solve(b, "N"), superlu)
             self._copy = copy if self._is_faithful else None
         if self._copy is None:
             raise Declined("its L and U do not give its own answers")

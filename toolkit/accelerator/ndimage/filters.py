@@ -49,6 +49,10 @@ def _ranked_pixels(x: Array, rank: int, footprint: Array, *_: Any) -> int | None
     return max(x.size - 4000, 0) * footprint.size if x.ndim > 1 else None
 
 
+def _extreme(least: int) -> int:
+    return selection.MINIMUM if least else selection.MAXIMUM
+
+
 def _require_footprint_mode(mode: int) -> int:
     if mode > 4:
         raise Declined("a grid mode with a footprint")
@@ -116,8 +120,8 @@ def min_or_max_filter1d(
     require_apart(x, out, may_be_same=True)
     size = operator.index(size)
     window = grid.Window.along(x.ndim, axis, size, before_of(size, origin))
-    rank, footprint = selection.MINIMUM if least else selection.MAXIMUM, np.ones(window.sizes, bool)
-    selection.select_in_window(x, rank, footprint, window, padding_of(mode, constant), out)
+    footprint, padding = np.ones(window.sizes, bool), padding_of(mode, constant)
+    selection.select_in_window(x, _extreme(least), footprint, window, padding, out)
 
 
 @serves(
@@ -145,10 +149,7 @@ def min_or_max_filter(
     heights = (
         None if structure is None else structure.reshape(footprint.shape) * (-1 if least else 1)
     )
-    rank, window = (
-        selection.MINIMUM if least else selection.MAXIMUM,
-        window_of(x, footprint.shape, origins),
-    )
+    rank, window = _extreme(least), window_of(x, footprint.shape, origins)
     padding = padding_of(_require_footprint_mode(mode), constant)
     selection.select_in_window(x, rank, footprint, window, padding, out, heights)
 
@@ -193,7 +194,7 @@ def min_or_max_in_a_box(
         each = values if np.iterable(values) else [values] * len(axes)
         for axis, value in zip(axes, each, strict=True):
             own[axis] = operator.index(value)
-    rank, window = selection.MINIMUM if least else selection.MAXIMUM, window_of(x, sizes, origins)
+    rank, window = _extreme(least), window_of(x, sizes, origins)
     padding = padding_of(_MODES.index(mode), constant)
     selection.select_in_window(x, rank, np.ones(sizes, bool), window, padding, out)
     return out
