@@ -19,3 +19,5 @@ SINGULAR = 1024
 # A workspace was too small.
 NO_ROOM = 2048
 NEGATIVE_ZERO_SEEN = 4096
+# An iteration has met its rule for stopping.
+FINISHED = 8192

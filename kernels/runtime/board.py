@@ -10,6 +10,9 @@ from tensorsmith.kernels.runtime.thread_count import MAX_THREADS
 FIELD_BITS = 20
 FIELD = (1 << FIELD_BITS) - 1
 WHOLE_JOB = 1 << 3 * FIELD_BITS
+# Beside WHOLE_JOB, it makes the fields an address. The kernel then does not run, but saves its own
+# address there, and after that its arguments, in this many words at most.
+SAVE, SAVED_WORDS = WHOLE_JOB << 1, 47
 
 # Words that different threads write lie 128 bytes apart, a pair of cache lines.
 STRIDE = 16

@@ -6,6 +6,7 @@ adds the form that it needs. So a call costs no Python beyond the first of its k
 """
 
 import functools
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -18,6 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each form in the chain costs a later one's calls some nanoseconds and a level of recursion.
 _LONGEST_CHAIN = 12
+
+# By thread: what takes its launches while `replay.py` records them.
+recorders: dict[int, Callable[..., int]] = {}
 
 
 class Kernel:
@@ -46,9 +50,12 @@ class Kernel:
 def kernel(body: Callable[..., int]) -> Callable[..., int]:
     """Replace a function with its launcher. It runs without the GIL, and returns a status."""
     compiled = Kernel(body)
+    can_be_recorded = "my_share" in body.__code__.co_names
 
     @functools.wraps(body)
     def launch(*arguments: Any) -> int:
+        if recorders and can_be_recorded and (record := recorders.get(threading.get_ident())):
+            return record(compiled.first, *arguments)
         return compiled.first(*arguments)
 
     return launch

@@ -27,6 +27,10 @@ def job(team: int, chunks: int) -> int:
     return WHOLE_JOB | min(team, chunks) << 2 * FIELD_BITS | chunks
 
 
+def team_of(task: int) -> int:
+    return max(1, task >> 2 * FIELD_BITS & FIELD)
+
+
 def chunk_count(team: int, work: int, per_thread: int = 16) -> int:
     """Enough chunks for a team to even out its load, but none too small to be worth claiming."""
     return 1 if team == 1 else team * max(1, min(per_thread, work // (team * 2 * GRAIN)))

@@ -3,6 +3,7 @@ from .arithmetic import accumulate as accumulate
 from .arithmetic import apply as apply
 from .arithmetic import converted as converted
 from .arithmetic import not_finite as not_finite
+from .arithmetic import quotient as quotient
 from .arithmetic import wide_zero as wide_zero
 from .arithmetic import zero_unless as zero_unless
 from .arrays import extent_of as extent_of

@@ -6,9 +6,9 @@ from typing import Any
 from numba import types
 
 from tensorsmith.kernels import operators
-from tensorsmith.kernels.runtime.codegen.numba_adapter import call_external, primitive
+from tensorsmith.kernels.runtime.codegen.numba_adapter import call_external, cgutils, primitive
 from tensorsmith.kernels.simd.logarithm import emit_log1p
-from tensorsmith.kernels.simd.vector import constant_zero
+from tensorsmith.kernels.simd.vector import constant_zero, emit_split
 
 _SYMBOLS = dict(zip(operators.COMPARISONS, ("==", "!=", "<", "<=", ">", ">="), strict=True))
 
@@ -70,6 +70,28 @@ def apply(_: Any, operator: Any, left: Any, right: Any) -> Any:
         return _emit_operator(builder, code, left, *arguments[1:])
 
     return (types.boolean if code in _SYMBOLS else left)(operator, left, left), emit
+
+
+@primitive
+def quotient(_: Any, dividend: Any, divisor: Any) -> Any:
+    """Of two floats or two complex numbers. Unlike Numba's, it never raises."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if isinstance(dividend, types.Float):
+            return builder.fdiv(*arguments)
+        part = dividend.underlying_float
+        (a, b), (c, d) = (emit_split(builder, dividend, each) for each in arguments)
+        # Scaled first, so that the squares stay in range.
+        size = builder.fadd(*(_intrinsic(builder, "fabs", part, each) for each in (c, d)))
+        real, imaginary = builder.fdiv(c, size), builder.fdiv(d, size)
+        squares = builder.fadd(builder.fmul(c, real), builder.fmul(d, imaginary))
+        parts = (
+            builder.fadd(builder.fmul(a, real), builder.fmul(b, imaginary)),
+            builder.fsub(builder.fmul(b, real), builder.fmul(a, imaginary)),
+        )
+        return cgutils.make_anonymous_struct(builder, [builder.fdiv(p, squares) for p in parts])
+
+    return dividend(dividend, dividend), emit
 
 
 @primitive

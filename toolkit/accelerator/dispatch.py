@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tensorsmith.accelerator.operation import Declined, Operation
 from tensorsmith.accelerator.tally import SERVED
 from tensorsmith.core import events
-from tensorsmith.core.checks import BrokenIndexError, TooLargeError, UnsuitableError
+from tensorsmith.core.checks import BrokenIndexError, CallersError, TooLargeError, UnsuitableError
 from tensorsmith.core.lazy_module import LazyModule
 from tensorsmith.kernels.runtime import thread_count
 
@@ -124,7 +124,10 @@ def attempt(
             return _call(operation, mode, arguments, keywords), SERVED
         with thread_count.using(share):
             return _call(operation, mode, arguments, keywords), SERVED
+    except CallersError as carrier:
+        callers = carrier.__cause__ or carrier
     except Exception as error:
         if (reason := _reason_for(error)) is None:
             raise
         return error.then if isinstance(error, Declined) else None, reason
+    raise callers  # out here, the carrier does not become its context

@@ -71,6 +71,11 @@ def _tuned_spmv(name: str) -> list[Entry]:
     return [_kernel(name, offset="uint16", code=_all_codes), _kernel(name, code=_plain_codes)]
 
 
+def _krylov(*stages: str) -> list[Entry]:
+    own = [_kernel(f"solvers.krylov.{name}") for name in ("steps:combine_vectors", *stages)]
+    return [*own, _kernel("runtime.replay:replay")]
+
+
 def _dia_lanes(known: Variables) -> int:
     return min(32, accumulator_bytes() // _itemsize(known))
 
@@ -366,6 +371,14 @@ ALGORITHMS: dict[str, list[Entry]] = {
         _kernel("solvers.triangular:substitute_columns", lanes=_right_side_lanes),
         _COPY_BLOCKS,
     ],
+    # Iterative methods
+    "cg": _krylov("cg:turn", "cg:descend"),
+    "bicgstab": _krylov("bicgstab:turn", "bicgstab:descend", "bicgstab:stabilize"),
+    "gmres": _krylov("gmres:extend", "gmres:update_solution"),
+    "minres": _krylov("minres:orthogonalize", "minres:advance"),
+    "lsqr": _krylov("bidiagonal:extend_left", "lsqr:advance"),
+    "lsmr": _krylov("bidiagonal:extend_left", "lsmr:advance"),
+    "taylor series": _krylov("taylor:add_term", "taylor:sum_series"),
     # Windows over images
     "correlate": [_kernel("windows.correlate:correlate_tiles")],
     "filter lines": [_kernel("windows.lines:filter_lines")],
@@ -411,7 +424,7 @@ _FLOATS, _COUNTS, _WIDTHS = ("float64", "float32"), ("int64", "int32", "bool"), 
 _NOT_FOR_ALL_FLOATS = (
     *("coo @ dense", "dia @ dense", "bsr @ vector", "bsr @ dense", "bsr @ bsr", "split blocks"),
     "complex from dense",
-    *("components", "zoom", "warp"),
+    *("components", "zoom", "warp", "minres"),
 )
 _CONVERSIONS = "regroup", "compress", "expand rows", "sort", "sum duplicates"
 _WITH_DENSE = "csr to dense", "coo to dense", "from dense", "into dense or under a mask"
@@ -433,6 +446,7 @@ COMMON: list[tuple[tuple[str, ...], Variables]] = [
         (*_CONVERSIONS, "csr @ csr"),
         {"value": (*_FLOATS, *_COUNTS), "index": _WIDTHS, "new": "int32"},
     ),
+    (("minres",), {"value": "float64"}),
     (("drop zeros",), {"value": "bool", "index": _WIDTHS}),
     (("scale",), {"value": "float32", "result": "float64", "index": _WIDTHS}),
     (("map",), {"value": "float32", "operator": op.LOG1P}),

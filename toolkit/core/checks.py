@@ -28,6 +28,10 @@ class TooLargeError(UnsuitableError):
     """A job needs more memory than is free."""
 
 
+class CallersError(Exception):
+    """It carries, as its cause, an exception that must reach the caller's own code unchanged."""
+
+
 class BrokenIndexError(ValueError):
     """A sparse matrix's index is out of range, or its `indptr` falls. SciPy would crash on it."""
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from tensorsmith.core.checks import MAX_SIZE, Array, DType, TooLargeError
 from tensorsmith.core.text import format_bytes
-from tensorsmith.kernels.runtime import cgroups, ulimits
+from tensorsmith.kernels.runtime import cgroups, launcher, ulimits
 from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.kernels.runtime.target import CACHE_LINE
 
@@ -72,7 +72,8 @@ def scratch(size: int, dtype: DType) -> Iterator[Array]:
         room = allocate((nbytes + CACHE_LINE,), _NO_ROOM.dtype)
         room = room[-room.ctypes.data % CACHE_LINE :]
     yield room[:nbytes].view(dtype)
-    if nbytes <= _KEPT_BYTES:
+    # A recorded launch goes on using its room.
+    if nbytes <= _KEPT_BYTES and not launcher.recorders:
         _kept.append(room)
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tensorsmith.core.checks import UnsuitableError
+
 
 class SingularError(np.linalg.LinAlgError):
     pass
@@ -17,3 +19,7 @@ class NotFiniteError(ValueError):
 
 class NotTriangularError(ValueError):
     pass
+
+
+class TrivialError(UnsuitableError):
+    """There is nothing to iterate on."""

@@ -1,11 +1,12 @@
 """Choosing a plan: shortlist by bytes moved, then time the shortlist within the budget."""
 
+import contextlib
 import functools
 import itertools
 import math
 import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -95,10 +96,12 @@ class Search:
     def _model(self, candidate: Candidate, width: int) -> int:
         return candidate.bytes_moved(self.csr, codings(candidate, self.encoder)[0].itemsize, width)
 
-    def ranked(self, width: int) -> tuple[list[Candidate], list[Trial]]:
+    def ranked(
+        self, width: int, kinds: Mapping[str, type[Candidate]] = CANDIDATES
+    ) -> tuple[list[Candidate], list[Trial]]:
         """The candidates, fewest bytes first, and the formats that do not suit."""
         suited, unsuited = [], []
-        for name, kind in CANDIDATES.items():
+        for name, kind in kinds.items():
             proposed = kind.propose(self.survey, for_vectors=width == 1)
             if kind.needs_symmetry:
                 proposed = self.why_not_symmetric or proposed
@@ -139,12 +142,21 @@ class Search:
         kind, for_vectors = CANDIDATES[name], width == 1
         proposed = kind.propose(self.survey, for_vectors) if self.csr.nnz else None
         candidate = kind.demand(None if isinstance(proposed, str) else proposed, for_vectors)
+        return self._untimed(self._likeliest_plan(candidate), width, "format= asked for it")
+
+    def _likeliest_plan(self, candidate: Candidate) -> Plan:
         if candidate == UNCHANGED:
-            plan = plain_plan(self.csr)
-        else:
-            encoded = codings(candidate, self.encoder)[0 if candidate.prefers_table else -1]
-            plan = fill(candidate, numbered_parts(candidate, self.csr), encoded)
-        return self._untimed(plan, width, "format= asked for it")
+            return plain_plan(self.csr)
+        encoded = codings(candidate, self.encoder)[0 if candidate.prefers_table else -1]
+        return fill(candidate, numbered_parts(candidate, self.csr), encoded)
+
+    def guess(self) -> Plan:
+        """The plan for a vector that moves the fewest bytes, of those that are quick to make."""
+        kinds = {name: kind for name, kind in CANDIDATES.items() if kind.is_safe_guess}
+        for candidate in self.ranked(1, kinds)[0]:
+            with contextlib.suppress(UnsuitableError):
+                return self._likeliest_plan(candidate)
+        return plain_plan(self.csr)
 
     def _operands(self, width: int) -> tuple[Array, Array]:
         (height, length), dtype = self.csr.shape, self.csr.data.dtype

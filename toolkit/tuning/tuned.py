@@ -169,6 +169,12 @@ class Side(Operator):
     def check(self) -> None:
         """The copy was checked when it was made."""
 
+    def tuned_matrix(self) -> TunedMatrix | None:
+        """The one whose products are this side's. None if they need conjugates."""
+        if self._is_conjugated:
+            return None
+        return self._matrix.transposed() if self._is_transposed else self._matrix
+
     def multiply(self, x: Array, y: Array, transpose: bool) -> int:
         matrix = self._matrix if transpose == self._is_transposed else self._matrix.transposed()
         plan = matrix.plan_for(1 if x.ndim == 1 else x.shape[1])

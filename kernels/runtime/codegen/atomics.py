@@ -16,6 +16,7 @@ from tensorsmith.kernels.runtime.codegen.numba_adapter import (
     external_address,
     own_arguments,
     primitive,
+    raise_if,
 )
 
 # The status of a chunk that failed a bounds check.
@@ -153,7 +154,8 @@ def set_float_mode(_: Any, mode: Any) -> Any:
 def emit_c_function(builder: Any, count: int, arguments_from: Any) -> Any:
     """Emit the address of a C function of `count` integers that calls the enclosing kernel."""
     kernel, signature = builder.function, ir.FunctionType(I64, [I64] * count)
-    function = ir.Function(builder.module, signature, f"{kernel.name}.{count}")
+    # Not "name.2", which LLVM's linker may take for a function that it has to rename.
+    function = ir.Function(builder.module, signature, f"{kernel.name}_of_{count}")
     inner = ir.IRBuilder(function.append_basic_block())
     raised, status = call_again(inner, kernel, arguments_from(inner, *function.args))
     inner.ret(inner.select(raised, I64(RAISED), status))
@@ -175,6 +177,28 @@ def emit_call(builder: Any, function: Any, *arguments: Any) -> Any:
     """Emit a call to the C function of 64-bit integers at the address `function`."""
     pointer = ir.FunctionType(I64, [I64] * len(arguments)).as_pointer()
     return builder.call(builder.inttoptr(function, pointer), arguments)
+
+
+@primitive
+def launch(_: Any, function: Any, arguments: Any, task: Any) -> Any:
+    """Run a kernel as `my_share` has saved it, and give its status."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        address, saved, word = operands
+        status = cgutils.alloca_once(builder, I64)
+        is_whole = cgutils.is_not_null(builder, builder.and_(word, I64(board.WHOLE_JOB)))
+        with builder.if_else(is_whole) as (shared, alone):
+            with shared:
+                post = builder.load(board_word(builder, I64(board.POST)))
+                builder.store(emit_call(builder, post, I64(0), *operands), status)
+            with alone:
+                builder.store(emit_call(builder, address, saved, word), status)
+        if target.BOUNDS_CHECKED:
+            has_raised = builder.icmp_unsigned(">=", builder.load(status), I64(RAISED))
+            raise_if(context, builder, has_raised)
+        return builder.load(status)
+
+    return types.int64(types.int64, types.int64, types.int64), emit
 
 
 @primitive

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from tensorsmith.kernels.runtime.board import FIELD, FIELD_BITS, POST, WHOLE_JOB
+from tensorsmith.kernels.runtime.board import FIELD, FIELD_BITS, POST, SAVE, SAVED_WORDS, WHOLE_JOB
 from tensorsmith.kernels.runtime.codegen import atomics
 from tensorsmith.kernels.runtime.codegen.numba_adapter import (
     I64,
@@ -15,6 +15,17 @@ from tensorsmith.kernels.runtime.codegen.numba_adapter import (
     raise_if,
 )
 from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
+from tensorsmith.kernels.status import NO_ROOM, OK
+
+
+def _emit_save(context: Any, builder: Any, task: Any, function: Any, record: Any) -> None:
+    launch = cgutils.make_anonymous_struct(builder, [function, record])
+    if context.get_abi_sizeof(launch.type) > 8 * SAVED_WORDS:
+        emit_return(context, builder, I64(NO_ROOM))
+        return
+    address = builder.and_(task, I64(WHOLE_JOB - 1))
+    builder.store(launch, builder.inttoptr(address, launch.type.as_pointer()))
+    emit_return(context, builder, I64(OK))
 
 
 def _emit_post(context: Any, builder: Any, task: Any) -> None:
@@ -29,6 +40,8 @@ def _emit_post(context: Any, builder: Any, task: Any) -> None:
         ]
 
     job = atomics.emit_c_function(builder, 2, arguments_of_chunk), builder.ptrtoint(saved, I64)
+    with builder.if_then(cgutils.is_not_null(builder, builder.and_(task, I64(SAVE))), likely=False):
+        _emit_save(context, builder, task, job[0], record)
     post = builder.load(atomics.board_word(builder, I64(POST)))
     status = atomics.emit_call(builder, post, I64(0), *job, task)
     if BOUNDS_CHECKED:

@@ -1,3 +1,8 @@
 """The adapter for `scipy.sparse.linalg`. Its algorithms are imported on first use."""
 
-from tensorsmith.accelerator.linalg import direct, triangular  # noqa: F401  # each registers its own
+from tensorsmith.accelerator.linalg import (  # noqa: F401  # each registers its operations
+    direct,
+    exponential,
+    iterative,
+    triangular,
+)

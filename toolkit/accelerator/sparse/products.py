@@ -68,7 +68,7 @@ def _time_with_columns(matrix: Any, other: Any) -> float:
     return float(0.5 * matrix.data.size * other.shape[-1])
 
 
-def _dense_kernels(matrix: Any, other: Any) -> Iterator["Form"]:
+def kernels_with_dense(matrix: Any, other: Any) -> Iterator["Form"]:
     format, dtype = matrix.format, np.result_type(matrix.dtype, other.dtype)
     columns = other.shape[1] if other.ndim == 2 else 1
     constants = {"lanes": spmm.lanes_for(columns, dtype.itemsize)} if columns > 1 else {}
@@ -84,14 +84,14 @@ def _dense_kernels(matrix: Any, other: Any) -> Iterator["Form"]:
     "sparse @ vector",
     methods("_matmul_vector", *_FORMATS),
     Gain(_entries, PLAIN, 2 * PLAIN, 1),
-    _dense_kernels,
+    kernels_with_dense,
     _cost,
 )
 @serves(
     "sparse @ dense",
     methods("_matmul_multivector", *_FORMATS),
     Gain(_entries_times_columns, 2 * PLAIN, 2 * PLAIN, _time_with_columns),
-    _dense_kernels,
+    kernels_with_dense,
     _cost,
 )
 def matmul_dense(matrix: Any, other: Any) -> Array:

@@ -203,7 +203,7 @@ class Bsr(CodedStorage):
 class BsrCandidate(Candidate):
     """Its blocks are `rows_served` on a side."""
 
-    storage, multiplies_padding = Bsr, True
+    storage, multiplies_padding, is_safe_guess = Bsr, True, True
 
     @classmethod
     def propose(cls, survey: Survey, for_vectors: bool) -> Self | str:

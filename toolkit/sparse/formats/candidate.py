@@ -26,6 +26,8 @@ class Candidate:
     always_timed: ClassVar[bool] = False
     # Equal codes come in stretches, which makes a table cheap to read.
     prefers_table: ClassVar[bool] = False
+    # Wherever it is proposed it is about as fast as CSR or faster, so it may be taken untimed.
+    is_safe_guess: ClassVar[bool] = False
 
     compressed: bool = False
     slots: int = 0

@@ -149,6 +149,7 @@ class DiaCandidate(Candidate):
     """With `diagonals`, the entries on others go to a remainder in CSR."""
 
     storage, multiplies_padding, prefers_table = Dia, True, True
+    is_safe_guess = True
 
     diagonals: tuple[int, ...] | None = None
 

@@ -121,7 +121,7 @@ def most_slots_for(nnz: int) -> int:
 class SellCandidate(Candidate):
     """Rows of over `longest` entries, which would pad their slices, go to a remainder in CSR."""
 
-    storage, always_timed = Sell, True
+    storage, always_timed, is_safe_guess = Sell, True, True
 
     longest: int | None = None
     most_slots: int | None = None
