@@ -72,8 +72,8 @@ def _tuned_spmv(name: str) -> list[Entry]:
 
 
 def _krylov(*stages: str) -> list[Entry]:
-    own = [_kernel(f"solvers.krylov.{name}") for name in ("steps:combine_vectors", *stages)]
-    return [*own, _kernel("runtime.replay:replay")]
+    own = [_kernel(f"solvers.krylov.{name}") for name in stages]
+    return [_COMBINE_VECTORS, *own, _kernel("runtime.replay:replay")]
 
 
 def _dia_lanes(known: Variables) -> int:
@@ -110,6 +110,7 @@ _DIAGONAL = _kernel("sparse.structure.diagonal:read_diagonal")
 _COUNT_PRODUCTS = _kernel("sparse.products.spgemm_count:count_spgemm")
 _CSR_TIMES_DENSE = _kernel("sparse.products.csr_spmm:csr_spmm", lanes=_all_lanes)
 _CSC_TIMES_DENSE = _kernel("sparse.products.scatter_spmm:csc_spmm", lanes=_all_lanes)
+_COMBINE_VECTORS = _kernel("solvers.krylov.steps:combine_vectors")
 _FIND_ROW_STARTS = _kernel("sparse.structure.row_indices:compress_rows", item=_index)
 
 ALGORITHMS: dict[str, list[Entry]] = {
@@ -372,6 +373,7 @@ ALGORITHMS: dict[str, list[Entry]] = {
         _COPY_BLOCKS,
     ],
     # Iterative methods
+    "combine vectors": [_COMBINE_VECTORS],
     "cg": _krylov("cg:turn", "cg:descend"),
     "bicgstab": _krylov("bicgstab:turn", "bicgstab:descend", "bicgstab:stabilize"),
     "gmres": _krylov("gmres:extend", "gmres:update_solution"),

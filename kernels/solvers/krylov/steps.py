@@ -179,16 +179,15 @@ def advance_and_turn(team: Any, x: Any, move: Any, new: Any, kept: Any) -> tuple
 def combine_vectors(
     shared: int,
     sums: ValuesOut,
+    factors: ValuesOut,
     out: ValuesOut,
-    a: float,
     x: ValuesOut,
-    b: float,
     y: ValuesOut,
     diagonal: ValuesOut,
     image: ValuesOut,
     partner: ValuesOut,
 ) -> int:
     """`combine_with` for the start of a method. Its results are left in `sums[:2]`."""
-    terms = (a, x), (b, y), (0, nothing(out))
+    terms = (factors[0], x), (factors[1], y), (0, nothing(out))
     sums[0], sums[1] = combine_with((shared, sums), out, terms, diagonal, image, partner)
     return OK

@@ -1,14 +1,15 @@
 """The two halves of `expm_multiply`, for one time and for many. SciPy's rule chooses the steps."""
 
+import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse import issparse
-from scipy.sparse.linalg import _expm_multiply as scipys
+from scipy.sparse.linalg._expm_multiply import _fragment_3_1
 
 from tensorsmith.accelerator.linalg.iterative import LEAST_SIZE
-from tensorsmith.accelerator.linalg.operators import size_of_iteration, stored
+from tensorsmith.accelerator.linalg.operators import operator_of, size_of_iteration
 from tensorsmith.accelerator.linalg.records import declining_doubts, require_floats, solver_forms
 from tensorsmith.accelerator.operation import Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import require_plain_class, rows_of
@@ -22,15 +23,15 @@ from tensorsmith.kernels.operators import VALUES
 if TYPE_CHECKING:
     from tensorsmith.core import memory
     from tensorsmith.kernels.runtime.compiling import Form
-    from tensorsmith.solvers.krylov import exponential, operators
+    from tensorsmith.solvers.krylov import exponential, power_norms
 else:
     memory = LazyModule("tensorsmith.core.memory")
     exponential = LazyModule("tensorsmith.solvers.krylov.exponential")
-    operators = LazyModule("tensorsmith.solvers.krylov.operators")
+    power_norms = LazyModule("tensorsmith.solvers.krylov.power_norms")
 
 _MODULE = "scipy.sparse.linalg._expm_multiply"
-# SciPy's settings of its rule: the tolerance, the highest degree, and its estimator's columns.
-_TOLERANCE, _HIGHEST_DEGREE, _PROBES = 2.0**-53, 55, 2
+# SciPy's settings of its rule: the tolerance, and the columns that estimate a norm.
+_TOLERANCE, _PROBES = 2.0**-53, 2
 
 
 def _size(A: Any, B: Any, *_: Any, **__: Any) -> int | None:
@@ -57,6 +58,10 @@ def _kernels(A: Any, B: Any, *times: Any, **_: Any) -> Iterator["Form"]:
     yield from solver_forms(algorithm, sizes, index=index, terms=VALUES, sum="float64")
     pattern = A if A.format in COMPRESSED else A._csr_container((1, 1), dtype=A.dtype)
     yield from kernels_with_dense(pattern, np.empty((0, *B.shape[1:]), dtype))
+    wide = np.result_type(dtype, np.float64)
+    yield from solver_forms("combine vectors", wide)
+    for side in pattern, pattern.T:
+        yield from kernels_with_dense(side, np.empty(0, wide))
 
 
 def _cost(result: Any, A: Any, B: Any, *_: Any, **__: Any) -> Cost:
@@ -64,31 +69,50 @@ def _cost(result: Any, A: Any, B: Any, *_: Any, **__: Any) -> Cost:
 
 
 class _Call:
-    """The vectors of a call, and the steps for any part of its `time`."""
+    """The vectors of a call, and the steps for any part of its `time`.
+
+    To SciPy's rule it is a `LazyOperatorNormInfo`, of which that calls `onenorm` and `alpha`.
+    """
 
     def __init__(self, A: Any, B: Any, trace: Any, time: float, dtype: DType) -> None:
         if type(B) is not np.ndarray or B.ndim > 2 or A.shape != (len(B), len(B)) or not B.size:
             raise Declined("not a square matrix and a plain array")
-        own_dtype = _dtype(A, A.dtype)
+        if len(B) <= _PROBES:
+            raise Declined("a tiny matrix")
         if trace is not None and np.result_type(np.asarray(trace), np.float64, dtype) != dtype:
             raise Declined("`traceA` is wider than the operands")
         require_plain_class(A)
-        compressed = A if A.format in COMPRESSED else A.tocsr()
-        lines = rows_of(compressed).astype(own_dtype)
-        shift, norm = exponential.shift_and_norm(lines, compressed.format == "csr", trace)
-        if not 0 < time * norm < np.inf:
+        self._matrix = A if A.format in COMPRESSED else A.tocsr()
+        lines = rows_of(self._matrix).astype(_dtype(A, A.dtype))
+        self._shift, self._norm = exponential.shift_and_norm(lines, A.format != "csc", trace)
+        if not 0 < time * self._norm < np.inf:
             raise Declined("a multiple of the identity, or no time that runs forward")
-        # The estimator draws random numbers, so it must not run for a call that misses a kernel.
-        operator = operators.SparseOperator(stored(compressed, dtype))
-        self.evolution = exponential.Evolution(operator, shift, B, dtype)
-        self._columns = B.size // len(B)
-        is_short = scipys._condition_3_13(time * norm, self._columns, _HIGHEST_DEGREE, _PROBES)
-        shifted = None if is_short else time * (A - shift * scipys._ident_like(A))
-        self._norms = scipys.LazyOperatorNormInfo(shifted, time * norm, _PROBES)
+        self._operator = operator_of(self._matrix, dtype)
+        self.evolution = exponential.Evolution(self._operator, self._shift, B, dtype)
+        self._time, self._share, self._columns = time, 1.0, B.size // len(B)
+        self._roots: dict[int, float] = {}
+
+    @functools.cached_property
+    def _power_norms(self) -> "power_norms.PowerNorms":
+        """In double precision, and scaled so that no power overflows."""
+        matrix, dtype = self._matrix, self.evolution.now.dtype
+        wide = np.result_type(dtype, np.float64)
+        is_shared = wide == dtype and self._columns == 1
+        a = self._operator if is_shared else operator_of(matrix, wide)
+        operands = a, operator_of(matrix, wide, adjoint=True), matrix.shape[0], wide
+        return power_norms.PowerNorms(*operands, self._shift, 1 / self._norm)
+
+    def onenorm(self) -> float:
+        return self._share * self._time * self._norm
+
+    def alpha(self, power: int) -> float:
+        for each in sorted({power, power + 1} - self._roots.keys()):
+            self._roots[each] = self._power_norms.estimate(each) ** (1 / each)
+        return self.onenorm() * max(self._roots[power], self._roots[power + 1])
 
     def steps(self, share: float = 1) -> "exponential.Steps":
-        self._norms.set_scale(share)
-        return exponential.Steps(*scipys._fragment_3_1(self._norms, self._columns, _TOLERANCE))
+        self._share = share
+        return exponential.Steps(*_fragment_3_1(self, self._columns, _TOLERANCE))
 
 
 @serves("expm_multiply", [f"{_MODULE}:_expm_multiply_simple"], _GAIN, _kernels, _cost)

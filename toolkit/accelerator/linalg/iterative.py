@@ -223,13 +223,15 @@ def lsqr(
     x0: Any = None,
 ) -> tuple[Any, ...]:
     problem = _problem(A, b, x0, (damp, atol, btol, conlim), _count(iter_lim, 2 * A.shape[1]), show)
+    if x0 is not None and np.finfo(x0.dtype).bits < 64:  # SciPy's result may be in either
+        raise Declined("`x0` in single precision")
     with declining_doubts():
         solution, undamped_norm, variances = least_squares.lsqr(problem, bool(calc_var))
     x, reason, iterations, r_norm, ar_norm, a_norm, condition, x_norm = solution
-    real = x.real.dtype.type
+    real = np.float64 if damp else x.real.dtype.type
     norms = undamped_norm, r_norm, a_norm, condition, real(ar_norm), x_norm
     variances = _doubled(variances) if calc_var else np.zeros(len(x))
-    return _doubled(x) if x0 is None else x, reason, iterations, *norms, variances
+    return _doubled(x), reason, iterations, *norms, variances
 
 
 @_serves_method("lsmr")

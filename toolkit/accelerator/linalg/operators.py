@@ -56,7 +56,7 @@ def require_one_run() -> None:
         raise Declined("comparing with an untested SciPy would call its functions twice")
 
 
-def stored(matrix: Any, dtype: DType) -> "Storage":
+def _stored(matrix: Any, dtype: DType) -> "Storage":
     if matrix.format in _BUILT_BY_ENTRY:
         require_plain_class(matrix)
         matrix = matrix.tocsr()
@@ -72,7 +72,7 @@ def operator_of(given: Any, dtype: DType, adjoint: bool = False) -> "operators.O
         if np.can_cast(tuned.dtype, dtype) and (own := side.astype(dtype).tuned_matrix()):
             return operators.TunedOperator(own)
     elif issparse(matrix):
-        storage = stored(matrix, dtype)
+        storage = _stored(matrix, dtype)
         if adjoint and matrix.dtype.kind == "c":
             storage = storage.with_data(storage.data.conj())
         return operators.SparseOperator(storage, adjoint)

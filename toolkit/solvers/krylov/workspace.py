@@ -56,11 +56,15 @@ class Workspace:
         """One that is part of an iteration."""
         kernel(threads.ALONE, self.task, self._sums, self.state, *arguments)
 
-    def combine(self, out: Array, a: float, x: Array, b: float = 0, y: Array | None = None) -> float:
+    def combine(self, out: Array, a: Any, x: Array, b: Any = 0, y: Array | None = None) -> float:
         """Set `out` to a x + b y, and give its norm."""
-        none = self.none
-        self.launch(combine_vectors, out, a, x, b, none if y is None else y, none, none, none)
+        none, factors = self.none, np.array([a, b], self.dtype)
+        self.launch(combine_vectors, factors, out, x, none if y is None else y, none, none, none)
         return math.sqrt(self._sums[0].real)
+
+    def _pass_over(self, x: Array, diagonal: Array, image: Array, partner: Array) -> None:
+        unchanged = np.array([1, 0], self.dtype), x, x, self.none
+        self.launch(combine_vectors, *unchanged, diagonal, image, partner)
 
     def norm(self, x: Array) -> float:
         """Of a vector that a method starts from."""
@@ -69,8 +73,7 @@ class Workspace:
         return norm
 
     def inner(self, x: Array, y: Array) -> Any:
-        none = self.none
-        self.launch(combine_vectors, x, 1, x, 0, none, none, none, y)
+        self._pass_over(x, self.none, self.none, y)
         return self._sums[1]
 
     def subtract_product(self, r: Array, a: Operator, x: Array, spare: Array) -> float:
@@ -82,4 +85,4 @@ class Workspace:
         if m.operator is not None:
             m.operator.multiply(r, z)
         elif z is not r:
-            self.launch(combine_vectors, r, 1, r, 0, self.none, m.diagonal, z, self.none)
+            self._pass_over(r, m.diagonal, z, self.none)
