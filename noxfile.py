@@ -12,7 +12,10 @@ FUZZED = (
     *("dimension", "layout", "hlo", "hlo_proto", "xplane", "json_profile"),
     *("matrix_market", "edge_list", "container"),
 )
-SCIPY_TESTS = "scipy.sparse.tests", "scipy.sparse.linalg", "scipy.integrate._ivp", "scipy.ndimage"
+SCIPY_TESTS = (
+    *("scipy.sparse.tests", "scipy.sparse.linalg", "scipy.sparse.csgraph"),
+    *("scipy.integrate._ivp", "scipy.ndimage"),
+)
 # The first three start no other Python, which an emulated one cannot.
 PORTABLE_TESTS = (
     "tests/test_platform.py",
@@ -89,7 +92,8 @@ def scipy(session: nox.Session, version: str, python_version: str) -> None:
     python = str(_conda_python(session, f"python={python_version}", "pip") / "bin" / "python")
     packages = f"{_wheel(session)}[testing]", version, "pytest"
     session.run(python, "-m", "pip", "install", "-q", *packages, external=True)
-    ours = (f"tests/accelerator/test_{name}.py" for name in ("answers", "images", "solvers"))
+    parts = "answers", "graphs", "images", "iterative", "solvers"
+    ours = (f"tests/accelerator/test_{name}.py" for name in parts)
     session.run(python, "-Pm", "pytest", *ours, env={"TENSORSMITH_ALL_DTYPES": "1"}, external=True)
     served = "-m", "tensorsmith", "run", "--always", "-m", "pytest", "-q", "-p", "scipy_suite"
     suite = "--pyargs", *(session.posargs or SCIPY_TESTS), "-m", "not slow"

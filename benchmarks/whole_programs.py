@@ -14,6 +14,8 @@ import numpy as np
 from race import empty_cache, print_table
 
 FOLDER = Path(__file__).with_name("programs")
+# As tutorials have them; made of `scipy.sparse`'s methods; with a worker process on each core.
+KINDS = "ordinary", "methods", "workers"
 RUN = "-m", "tensorsmith", "run"
 # OpenBLAS's own default, which `tensorsmith run` respects as it does any value of the user's.
 SPINNING, RESTING = ({"OPENBLAS_THREAD_TIMEOUT": value} for value in ("28", "16"))
@@ -58,7 +60,7 @@ def main() -> None:
     parser.add_argument("--cold", action="store_true", help="also with an empty cache")
     parser.add_argument("--blas", action="store_true", help="also with BLAS set alike on both")
     parser.add_argument("--other", help="also another version, as `releases` takes it")
-    parser.add_argument("--workers", action="store_true", help="the programs with worker processes")
+    parser.add_argument("--kind", choices=KINDS, default="ordinary")
     options = parser.parse_args()
     sides = {"Plain": run, "Warm cache": lambda program: run(*RUN, program)}
     if options.other:
@@ -70,7 +72,7 @@ def main() -> None:
         sides["BLAS setting alone"] = lambda program: run(program, **RESTING)
 
     rows, gains = [], []
-    for program in sorted(FOLDER.glob("workers/*.py" if options.workers else "*.py")):
+    for program in sorted((FOLDER / options.kind).glob("*.py")):
         if options.only and not any(word in program.stem for word in options.only):
             continue
         served = calls_served(program)

@@ -11,7 +11,7 @@ from tensorsmith.kernels.status import OK
 
 
 @helper
-def _root(parents: Any, member: int) -> int:
+def root_of(parents: Any, member: int) -> int:
     while parents[member] != member:
         # Halving the path keeps later searches short.
         parents[member] = parents[parents[member]]
@@ -21,7 +21,7 @@ def _root(parents: Any, member: int) -> int:
 
 @helper
 def join(parents: Any, first: int, second: int) -> None:
-    first, second = _root(parents, first), _root(parents, second)
+    first, second = root_of(parents, first), root_of(parents, second)
     if first < second:
         parents[second] = first
     else:

@@ -1,7 +1,6 @@
 """SciPy's direct solvers under the accelerator, against SciPy's own."""
 
 import copy
-import warnings
 
 import numpy as np
 import pytest
@@ -13,19 +12,10 @@ from scipy.sparse.linalg import splu  # bound before any patch, as libraries do
 
 import tensorsmith as ts
 from linear_systems import DTYPES, laplacian, random_values, singular_laplacian, stokes
-from support import SHARED, needs_shared
+from support import SHARED, needs_shared, outcome, served_calls
 
 A = sp.csc_array(laplacian(14, 13, drift=0.4))
 B = np.random.default_rng(0).random((182, 6))
-
-
-def outcome(call):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            result = call()
-        except Exception as error:
-            result = type(error), str(error)
-    return result, [(each.category, str(each.message)) for each in caught]
 
 
 def compared(call, **options):
@@ -42,7 +32,7 @@ def compared(call, **options):
         np.testing.assert_allclose(ours, theirs, 0, 1e4 * np.finfo(ours.dtype).eps * scale)
     else:
         assert ours == theirs
-    return {row[0]: (int(row[1].replace(",", "")), row[5]) for row in on.report().rows}
+    return served_calls(on)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -292,6 +292,19 @@ def test_the_ipython_extension():
     assert run_python(code) == "tocsc False\nTrue"
 
 
+def test_the_extension_rebinds_what_a_notebook_has_imported():
+    code = """
+        from IPython.core.interactiveshell import InteractiveShell
+        shell = InteractiveShell.instance()
+        shell.run_cell("import scipy.sparse.linalg as sla; from scipy.sparse.linalg import cg as f")
+        own = shell.user_ns["f"]
+        for line in "load_ext", "unload_ext":
+            shell.run_line_magic(line, "tensorsmith")
+            print(shell.user_ns["f"] is own, shell.user_ns["f"] is shell.user_ns["sla"].cg)
+    """
+    assert run_python(code) == "False True\nTrue True"
+
+
 def test_options_are_flags():
     with pytest.raises(TypeError, match="wait is 'no'"):
         ts.accelerate(wait="no")

@@ -10,6 +10,7 @@ import sys
 import textwrap
 import time
 import tracemalloc
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -175,6 +176,21 @@ def unchanged(*operands):
     before = [array.tobytes() for array in arrays]
     yield
     assert [array.tobytes() for array in arrays] == before
+
+
+def outcome(call):
+    """Its result or its error, and its warnings."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            result = call()
+        except Exception as error:
+            result = type(error), str(error)
+    return result, [(each.category, str(each.message)) for each in caught]
+
+
+def served_calls(accelerator):
+    """For each operation: the calls that were served, and the reasons for the others."""
+    return {row[0]: (int(row[1].replace(",", "")), row[5]) for row in accelerator.report().rows}
 
 
 def peak_bytes(call):

@@ -4,5 +4,6 @@
 ADAPTERS = {
     "scipy.sparse": "tensorsmith.accelerator.sparse",
     "scipy.sparse.linalg": "tensorsmith.accelerator.linalg",
+    "scipy.sparse.csgraph": "tensorsmith.accelerator.csgraph",
     "scipy.ndimage": "tensorsmith.accelerator.ndimage",
 }

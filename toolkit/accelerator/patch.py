@@ -70,9 +70,9 @@ class Patch:
         self._needs_trial = not versions.is_tested()
         # Until this time, large calls go to SciPy for this reason.
         self._paused_until, self._reason = 0.0, ""
-        self._ours = functools.wraps(self.original)(self._wrapper())
+        self.ours = functools.wraps(self.original)(self._wrapper())
         if not self.name.startswith("_") or self.name.endswith("__"):
-            self._ours = _Public(self._ours, place)  # type: ignore[assignment]
+            self.ours = _Public(self.ours, place)  # type: ignore[assignment]
 
     def put_on(self, mode: str) -> None:
         """`mode` is a value of TENSORSMITH."""
@@ -80,12 +80,12 @@ class Patch:
         if self._reason != versions.CHANGED:
             self._paused_until = 0.0
         if vars(self.owner).get(self.name, _ABSENT) is self._own:
-            setattr(self.owner, self.name, self._ours)
+            setattr(self.owner, self.name, self.ours)
 
     def take_off(self) -> None:
         """Whoever still holds our function, or has wrapped it since, gets SciPy's through it."""
         self._mode, self._least, self._small = None, NEVER, tally.Row()
-        if vars(self.owner).get(self.name) is not self._ours:
+        if vars(self.owner).get(self.name) is not self.ours:
             return
         if self._own is _ABSENT:
             delattr(self.owner, self.name)

@@ -6,7 +6,8 @@ import sys
 import threading
 import warnings
 from collections import Counter
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
 
 from tensorsmith.accelerator import ADAPTERS, shadowing, tally
 from tensorsmith.accelerator.operation import operations_of
@@ -80,6 +81,12 @@ def _set_patches() -> None:
                 patch.take_off()
     if not _running:
         _patches.clear()
+
+
+def stand_ins() -> list[tuple[Callable[..., Any], Callable[..., Any]]]:
+    """Each function of SciPy's that is served now, and ours."""
+    with _lock:
+        return [(each.original, each.ours) for patches in _patches.values() for each in patches]
 
 
 class Accelerator:

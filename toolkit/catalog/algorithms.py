@@ -381,6 +381,17 @@ ALGORITHMS: dict[str, list[Entry]] = {
     "lsqr": _krylov("bidiagonal:extend_left", "lsqr:advance"),
     "lsmr": _krylov("bidiagonal:extend_left", "lsmr:advance"),
     "taylor series": _krylov("taylor:add_term", "taylor:sum_series"),
+    # Graphs
+    "shortest paths": [
+        _CHECK,
+        *(_kernel(f"graphs.paths:{name}") for name in ("search_weighted", "search_unweighted")),
+        _kernel("graphs.paths:trace_origins"),
+        _kernel("graphs.undirected:join_directions"),
+    ],
+    "weak components": [
+        _kernel("graphs.components:join_along_edges"),
+        _kernel("graphs.components:number_components"),
+    ],
     # Windows over images
     "correlate": [_kernel("windows.correlate:correlate_tiles")],
     "filter lines": [_kernel("windows.lines:filter_lines")],

@@ -1,7 +1,7 @@
 """What LSQR and LSMR share: the bidiagonalization of Golub and Kahan, and the rules for stopping.
 
-An iteration is A v, `extend_left`, the adjoint of A times u, and the method's own stage. `u` and `v`
-keep their lengths, beta and alpha, since dividing by those would take a pass for each.
+An iteration is A v, `extend_left`, the adjoint of A times u, and the method's own stage. `u` and
+`v` keep their lengths, beta and alpha, since dividing by those would take a pass for each.
 """
 
 from typing import Any

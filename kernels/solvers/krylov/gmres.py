@@ -2,9 +2,9 @@
 
 An iteration is w = M A v and `extend`, and a cycle of them ends with `update_solution`.
 
-The basis is orthogonalized by modified Gram-Schmidt in two passes, as Swirydowicz, Langou, Ananthan,
-Yang and Thomas (2021) arrange it. The first finds all inner products at once. Those among the basis,
-which are zero but for rounding, then correct them to what a pass for each vector would have found.
+The basis is orthogonalized by modified Gram-Schmidt in two passes, as Swirydowicz and others (2021)
+arrange it. The first finds all inner products at once. Those among the basis, which are zero but
+for rounding, then correct them to what a pass for each vector would have found.
 """
 
 from typing import Any
@@ -91,7 +91,9 @@ def extend(
     cosine, sine, radius = rotation(float(size), length)
     cosines[last], sines[last] = (cosine if length else 1.0), phase * sine
     column[last] = phase * radius
-    right_side[last], right_side[last + 1] = rotated(cosines[last], sines[last], right_side[last], 0)
+    right_side[last], right_side[last + 1] = rotated(
+        cosines[last], sines[last], right_side[last], 0
+    )
 
     state[ITERATIONS] += 1
     state[COLUMNS] += 1

@@ -53,7 +53,7 @@ class _Cycles:
     def _show_estimate(self) -> None:
         estimate = self.space.state[stages.ESTIMATE] / self.b_norm
         if self._system.callback:
-            call_back(self._system.callback, self._b.real.dtype.type(estimate))
+            call_back(self._system.callback, estimate)
 
     def run(self, tolerance: float, most: int, shows_estimates: bool) -> bool:
         """One cycle, to a preconditioned residual of `tolerance`. True if no other can gain."""

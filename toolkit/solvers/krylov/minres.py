@@ -35,7 +35,7 @@ def minres(system: SquareSystem, rtol: float, shift: float) -> tuple[Array, int]
         space.stage(stages.advance, lanczos, directions, x, v, y, is_fused)
 
     # Unlike the other methods, SciPy's gives a new array each time.
-    show = (lambda: call_back(callback, x.copy())) if callback else None
+    show = (lambda: call_back(lambda live: callback(live.copy()), x)) if callback else None
     Loop(space, iteration, [a, *m.operators], maxiter).run(maxiter, show)
     if space.reason == stages.INDEFINITE:
         raise CallersError from ValueError("non-symmetric matrix")

@@ -18,7 +18,7 @@ _USUAL_PRODUCTS = 200
 
 
 class PowerNorms:
-    """Of `scale` times a square matrix with `shift` off its diagonal. Making it loads its kernels."""
+    """Of `scale` times a matrix with `shift` off its diagonal. Making it loads its kernels."""
 
     def __init__(
         self, a: Operator, adjoint: Operator, size: int, dtype: DType, shift: Any, scale: float
@@ -39,7 +39,7 @@ class PowerNorms:
         return result
 
     def _random_signs(self) -> Array:
-        bits = np.random.randint(0, 2, self._size)  # noqa: NPY002
+        bits = np.random.randint(0, 2, self._size)
         return (2 * bits - 1).astype(self._space.dtype)
 
     def _repeats(self, signs: Array, others: list[Array]) -> bool:

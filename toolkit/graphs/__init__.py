@@ -1,0 +1,1 @@
+"""Shortest paths and components, with SciPy's very results."""
