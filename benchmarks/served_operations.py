@@ -41,6 +41,8 @@ def jobs(a: Any) -> dict[str, Job]:
     cells, rows, columns = top.toarray(), rng.integers(height, size=height), x < 0.5
     left, right, holed = sp.diags_array(y), sp.diags_array(x), a.copy()
     holed.data[rng.random(a.nnz) < 0.3] = 0
+    square, waves, other_waves = a[:width, :height], (1 + 1j) * a, 1j * other
+    swap = sp.csr_array([[0.0, 1], [1, 0]])
     return {
         "CSR @ vector": lambda: a @ x,
         "vector @ CSR": lambda: y @ a,
@@ -89,6 +91,13 @@ def jobs(a: Any) -> dict[str, Job]:
         "times a scalar": lambda: a * 2.0,
         "power": lambda: a.power(2),
         "log1p of float32": lambda: single.log1p(),
+        "a + a.T": lambda: square + square.T,
+        "complex a + b": lambda: waves + other_waves,
+        "complex times a scalar": lambda: waves * 2j,
+        "complex sum of rows": lambda: waves.sum(axis=1),
+        "kron": lambda: sp.kron(a, swap, format="csr"),
+        "vstack": lambda: sp.vstack([a, other]),
+        "hstack": lambda: sp.hstack([a, other]),
     }
 
 

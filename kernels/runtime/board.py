@@ -13,6 +13,8 @@ WHOLE_JOB = 1 << 3 * FIELD_BITS
 # Beside WHOLE_JOB, it makes the fields an address. The kernel then does not run, but saves its own
 # address there, and after that its arguments, in this many words at most.
 SAVE, SAVED_WORDS = WHOLE_JOB << 1, 47
+# A job so brief that waking a worker on a crowded core would cost more than its help saves.
+BRIEF = WHOLE_JOB << 2
 
 # Words that different threads write lie 128 bytes apart, a pair of cache lines.
 STRIDE = 16
@@ -20,6 +22,8 @@ STRIDE = 16
 POST, SERVE, FUNCTION, ARGUMENTS, TASK, FLOAT_MODE = range(6)
 # While it is set, a worker with nothing to do ends its thread.
 DISMISSED = 6
+# Until this time by the monotonic clock, a worker has a core that other work wants too.
+CROWDED_UNTIL = 7
 TAKEN, PENDING, STATUS = STRIDE, 2 * STRIDE, 2 * STRIDE + 1
 # For each slot: its team's size and its chunks left in one word, a sleep flag, a lock, and the
 # system's number for its thread, which is negated when that ends.

@@ -14,6 +14,8 @@ from typing import Any
 from tensorsmith.kernels.runtime.board import (
     ARGUMENTS,
     ASLEEP,
+    BRIEF,
+    CROWDED_UNTIL,
     DISMISSED,
     FIELD,
     FIELD_BITS,
@@ -71,8 +73,9 @@ def attend(slot: int, function: int, arguments: int, task: int) -> int:
         return 0
     chunks, team = task & FIELD, (task >> 2 * FIELD_BITS) & FIELD
     if slot == 0:
-        if native.exchange(TAKEN, 1):
-            # Another Python thread has the workers. The same chunks give the same bits.
+        is_too_brief = task & BRIEF and native.nanoseconds() < native.read(CROWDED_UNTIL)
+        if is_too_brief or native.exchange(TAKEN, 1):
+            # Or another Python thread has the workers. The same chunks give the same bits.
             status = 0
             for chunk in range(chunks):
                 status |= native.call(function, arguments, chunks | chunk << FIELD_BITS)
@@ -127,6 +130,7 @@ def attend(slot: int, function: int, arguments: int, task: int) -> int:
                 before, now = now, native.nanoseconds()
                 if slot and now - before > _LOST_NANOSECONDS:
                     crowded_until = now + _CROWDED_NANOSECONDS
+                    native.exchange(CROWDED_UNTIL, crowded_until)
                 continue
             native.exchange(ASLEEP + slot * STRIDE, 1)
             still_waiting = (native.read(watched) & FIELD == 0) == (slot != 0)

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorsmith.kernels.runtime import thread_count, workers
-from tensorsmith.kernels.runtime.board import FIELD, FIELD_BITS, WHOLE_JOB
+from tensorsmith.kernels.runtime.board import BRIEF, FIELD, FIELD_BITS, WHOLE_JOB
 
 ALONE = 1
 
 # The least work worth a thread, in units of one entry of a matrix-vector product.
 GRAIN = 8192
+_BRIEF_GRAINS = 12
 
 
 def team_size(work: int) -> int:
@@ -41,7 +42,8 @@ def split(work: int) -> int:
     if work < 2 * GRAIN:
         return ALONE
     team = team_size(work)
-    return job(team, chunk_count(team, work))
+    task = job(team, chunk_count(team, work))
+    return task | BRIEF if team > 1 and work < _BRIEF_GRAINS * GRAIN else task
 
 
 def for_each_chunk(task: int, *shape: int) -> NDArray[np.int64]:

@@ -1,5 +1,6 @@
 """Scalar arithmetic that stays in its operands' dtype, in forms that LLVM can vectorize."""
 
+import functools
 import math
 from typing import Any
 
@@ -25,7 +26,41 @@ def _intrinsic(builder: Any, name: str, dtype: Any, *operands: Any) -> Any:
     return call_external(builder, f"llvm.{name}.f{dtype.bitwidth}", operands[0].type, operands)
 
 
+def _emit_complex(builder: Any, code: int, dtype: Any, left: Any, right: Any) -> Any:
+    a, b = emit_split(builder, dtype, left)
+    c, d = emit_split(builder, dtype, left if code == operators.SQUARE else right)
+    match code:
+        case operators.IDENTITY:
+            return left
+        case operators.NOT_EQUAL:
+            return builder.or_(*(builder.fcmp_unordered("!=", *pair) for pair in ((a, c), (b, d))))
+        case operators.NEGATIVE:
+            parts = builder.fneg(a), builder.fneg(b)
+        case operators.CONJUGATE:
+            parts = a, builder.fneg(b)
+        case operators.ADD:
+            parts = builder.fadd(a, c), builder.fadd(b, d)
+        case operators.SUBTRACT:
+            parts = builder.fsub(a, c), builder.fsub(b, d)
+        case operators.MULTIPLY | operators.SQUARE:
+            real = builder.fsub(builder.fmul(a, c), builder.fmul(b, d))
+            parts = real, builder.fadd(builder.fmul(a, d), builder.fmul(b, c))
+        case _:
+            raise TypeError(f"operator {code} takes no complex values")
+    return cgutils.make_anonymous_struct(builder, parts)
+
+
+def _by_parts(builder: Any, dtype: Any, emit_part: Any, *values: Any) -> Any:
+    """An operation on real numbers, for the two parts of complex ones."""
+    if not isinstance(dtype, types.Complex):
+        return emit_part(*values)
+    parts = zip(*(emit_split(builder, dtype, value) for value in values), strict=True)
+    return cgutils.make_anonymous_struct(builder, [emit_part(*each) for each in parts])
+
+
 def _emit_operator(builder: Any, code: int, dtype: Any, left: Any, right: Any) -> Any:
+    if isinstance(dtype, types.Complex):
+        return _emit_complex(builder, code, dtype, left, right)
     is_float = isinstance(dtype, types.Float)
     match code:
         case operators.IDENTITY:
@@ -63,7 +98,7 @@ def _emit_operator(builder: Any, code: int, dtype: Any, left: Any, right: Any) -
 
 @primitive
 def apply(_: Any, operator: Any, left: Any, right: Any) -> Any:
-    """One of `kernels.operators`, on two real scalars of one dtype. A unary one ignores `right`."""
+    """One of `kernels.operators`, on two scalars of one dtype. A unary one ignores `right`."""
     code = operator.literal_value
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -106,35 +141,43 @@ def converted(_: Any, value: Any, span: Any) -> Any:
 
 @primitive
 def zero_unless(_: Any, condition: Any, value: Any) -> Any:
-    """A real scalar or zero, by a mask: some processors can choose a float only by a branch."""
+    """A scalar or zero, by a mask: some processors can choose a float only by a branch."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wanted, number = arguments
         if value == types.boolean:
             return builder.and_(wanted, number)
-        bits = context.get_value_type(types.Integer.from_bitwidth(value.bitwidth))
-        masked = builder.and_(builder.bitcast(number, bits), builder.sext(wanted, bits))
-        return builder.bitcast(masked, number.type)
+        width = getattr(value, "underlying_float", value).bitwidth
+        mask = builder.sext(wanted, context.get_value_type(types.Integer.from_bitwidth(width)))
+
+        def masked(part: Any) -> Any:
+            return builder.bitcast(builder.and_(builder.bitcast(part, mask.type), mask), part.type)
+
+        return _by_parts(builder, value, masked, number)
 
     return value(types.boolean, value), emit
 
 
 @primitive
 def not_finite(_: Any, value: Any) -> Any:
-    """Whether a scalar is an infinite or NaN float."""
+    """Whether a scalar, or a part of it, is an infinite or NaN float."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if not isinstance(value, types.Float):
-            return context.get_constant(types.boolean, False)
-        size = _intrinsic(builder, "fabs", value, *arguments)
-        return builder.fcmp_unordered(">=", size, size.type(math.inf))
+        real = getattr(value, "underlying_float", value)
+        found = context.get_constant(types.boolean, False)
+        for part in emit_split(builder, value, *arguments) if isinstance(real, types.Float) else ():
+            size = _intrinsic(builder, "fabs", real, part)
+            found = builder.or_(found, builder.fcmp_unordered(">=", size, size.type(math.inf)))
+        return found
 
     return types.boolean(value), emit
 
 
 @primitive
 def wide_zero(_: Any, span: Any) -> Any:
-    """The start of a sum that is meant for a span: float64 for floats, else int64."""
+    """The start of a sum that is meant for a span: float64, complex128, or else int64."""
+    if isinstance(span.dtype, types.Complex):
+        return constant_zero(types.complex128, span)
     return constant_zero(
         types.float64 if isinstance(span.dtype, types.Float) else types.int64, span
     )
@@ -146,8 +189,9 @@ def accumulate(_: Any, total: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         term = context.cast(builder, arguments[1], value, total)
-        if isinstance(total, types.Float):
-            return builder.fadd(arguments[0], term, flags=["reassoc"])
+        if isinstance(total, types.Float | types.Complex):
+            in_any_order = functools.partial(builder.fadd, flags=["reassoc"])
+            return _by_parts(builder, total, in_any_order, arguments[0], term)
         return builder.add(arguments[0], term)
 
     return total(total, value), emit

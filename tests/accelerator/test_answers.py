@@ -14,11 +14,19 @@ from sparse_calls import (
     IS_DEEP,
     Case,
     assert_same,
+    complex_scalars,
+    counts,
     in_place,
+    kronecker,
+    new_values,
     outcome,
     roots_and_logarithms,
+    sums,
     times_diagonal,
     times_sparse,
+    two_sparse,
+    with_row_or_column,
+    with_scalar,
 )
 from tensorsmith.accelerator import ADAPTERS, dispatch
 from tensorsmith.accelerator.operation import operations_of
@@ -104,10 +112,32 @@ def test_a_chain_of_operations_leaves_every_array_as_scipy_does(
         check(chain, seed + offset, dtype, index)
 
 
-@pytest.mark.parametrize("call", [times_sparse, times_diagonal, in_place])
-def test_complex_values_too(call):
-    for seed in range(10):
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(times_sparse, times_diagonal, in_place, two_sparse, with_scalar, with_row_or_column),
+        *(sums, counts, new_values, complex_scalars, kronecker),
+    ],
+)
+def test_complex_values_too(in_many_pieces, call):
+    for seed in range(30):
         check(call, seed, "c16", "i4")
+
+
+def test_complex_sums_and_scalings_are_served():
+    a = sp.csr_array(np.arange(12).reshape(3, 4) * (1 + 2j))
+    with ts.accelerate(always=True) as on:
+        (
+            a + a,
+            a - abs(a.real),
+            a.multiply(a),
+            2j * a,
+            -a,
+            a.conj(),
+            a.multiply(np.ones(4)),
+            a.sum(0),
+        )
+    assert [row for row in on.report().rows if row[-1]] == []
 
 
 def test_what_cancels_exactly_in_scipy_cancels_here():
@@ -175,7 +205,8 @@ def test_those_calls_reach_every_operation_and_are_served(in_many_pieces, monkey
     monkeypatch.setattr(dispatch, "attempt", noting)
     for call in CALLS:
         for seed in range(25):
-            check(call, seed, "f4" if call is roots_and_logarithms else "f8", "i4")
+            dtype = {roots_and_logarithms: "f4", complex_scalars: "c16"}.get(call, "f8")
+            check(call, seed, dtype, "i4")
     operations = operations_of(ADAPTERS["scipy.sparse"])
     assert len(operations) > 30
     assert [each.places for each in operations if each.places not in served] == []

@@ -18,7 +18,7 @@ def values(rng, shape, dtype, special=False):
     drawn = rng.integers(-2, 4, shape).astype(dtype)
     if drawn.dtype.kind == "c":
         drawn += 1j * rng.integers(-1, 2, shape)
-    if special and drawn.dtype.kind == "f" and drawn.size:
+    if special and drawn.dtype.kind in "fc" and drawn.size:
         drawn.flat[rng.integers(drawn.size, size=2)] = rng.choice([np.nan, np.inf, -np.inf], 2)
     return drawn
 
@@ -171,7 +171,11 @@ def sums(case):
     dtype = case.pick(None, None, "f8")
     mean = a.mean(axis, dtype)
     # SciPy divides float32 values in float32, whatever the dtype of their sum.
-    return mean.dtype, mean.astype("f4") if case.dtype == "f4" else mean, a.sum(axis, dtype)
+    return (
+        mean.dtype,
+        mean.astype(case.dtype) if case.dtype in ("f4", "c8") else mean,
+        a.sum(axis, dtype),
+    )
 
 
 def counts(case):
@@ -197,10 +201,27 @@ def roots_and_logarithms(case):
     return a.sqrt(), a.log1p(), a.expm1()
 
 
+def complex_scalars(case):
+    a = case.sparse(*THREE)
+    return a * case.pick(2j, np.complex64(1 - 1j)), a / 2, a.conj(), a.astype("c16"), a.conj(False)
+
+
+def kronecker(case):
+    b = case.sparse(*ALL, shape=case.pick((1, 1), (2, 6), (6, 2)), dtype=case.other_dtype())
+    a, b = case.rng.permutation(np.array([case.sparse(*ALL), b], object))
+    return sp.kron(a, b, case.pick(None, "csr", "csc", "coo"))
+
+
+def stacks(case):
+    formats = case.pick(["csr"], ["csc"], THREE)
+    a, b, c = (case.sparse(*formats, dtype=case.other_dtype()) for _ in range(3))
+    return sp.vstack([a, b, c]), sp.hstack([a, b, c]), sp.block_array([[a, b], [c, a]])
+
+
 CALLS = (
     *(times_dense, times_sparse, times_diagonal, conversions, construction, in_place, flags),
     *(indexing, two_sparse, with_scalar, with_row_or_column, sums, counts, extremes, new_values),
-    *(roots_and_logarithms, times_stored_zeros),
+    *(roots_and_logarithms, times_stored_zeros, complex_scalars, kronecker, stacks),
 )
 
 

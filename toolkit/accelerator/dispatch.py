@@ -118,7 +118,11 @@ def attempt(
     try:
         share = _threads_of_a_worker()
         is_alone = (share or thread_count.current()) == 1
-        if is_alone and size < operation.gain.least_alone and mode != "always":
+        if (
+            is_alone
+            and mode != "always"
+            and not operation.gain.holds_alone(size, arguments, keywords)
+        ):
             return None, ALONE
         if share is None:
             return _call(operation, mode, arguments, keywords), SERVED

@@ -31,12 +31,16 @@ class Gain(NamedTuple):
     # In a unit that suits the operation, such as entries. None for a call with nothing to serve.
     # It runs on every small call, so it must be brief.
     size: Callable[..., int | None]
-    # The least size that gains with several threads, and with one.
+    # The least size that gains with several threads, and with one. The latter may be a function.
     least: float
-    least_alone: float
+    least_alone: float | Callable[..., float]
     # SciPy's time for each unit of the size, or a function for its time in all. A rough figure
     # will do: it only decides whether a call waits for its kernels to compile.
     nanoseconds: float | Callable[..., float]
+
+    def holds_alone(self, size: int, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
+        least = self.least_alone
+        return size >= (least(*arguments, **keywords) if callable(least) else least)
 
     def scipy_seconds(self, *arguments: Any, **keywords: Any) -> float:
         if callable(self.nanoseconds):

@@ -219,6 +219,9 @@ ALGORITHMS: dict[str, list[Entry]] = {
     ],
     "keep columns": [_CHECK, *_PIECES, _kernel("sparse.structure.filter_entries:keep_columns")],
     "diagonal": [_DIAGONAL],
+    # One matrix from several
+    "kronecker": [_CHECK_COORDINATES, _kernel("sparse.structure.kronecker:kronecker_entries")],
+    "stack": [_CHECK, _kernel("sparse.structure.append_rows:append_rows")],
     # Entry by entry
     "copy": [
         _kernel(

@@ -25,7 +25,7 @@ from tensorsmith.sparse.values import copied, result_dtype
 
 
 def combine(a: Csr, b: Csr, operator: int) -> Csr | None:
-    """The cells of `operator(a, b)` that are not zero, for real operands of one shape and dtype.
+    """The cells of `operator(a, b)` that are not zero, for operands of one shape and dtype.
 
     Rows are in SciPy's order, so sorted if both operands' are. None for unsorted operands that are
     too wide.

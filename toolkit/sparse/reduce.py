@@ -22,14 +22,13 @@ from tensorsmith.kernels.status import BROKEN
 from tensorsmith.sparse.arrays import INT64, copies_of, refuse_indices
 from tensorsmith.sparse.formats.csr import Csr
 
-_FLOAT64 = np.dtype(np.float64)
 _BLOCK = 4096
 _NO_WORDS = np.empty(0, INT64)
 
 
 def wide_dtype(dtype: DType) -> DType:
     """That in which the sums for a result of `dtype` are added up."""
-    return _FLOAT64 if dtype.kind == "f" else INT64
+    return np.promote_types(dtype, np.float64) if dtype.kind in "fc" else INT64
 
 
 def row_sums(a: Csr, dtype: DType, terms: int) -> Array | None:
@@ -57,7 +56,7 @@ def total(data: Array, dtype: DType, terms: int) -> Array | None:
 
 
 def _narrowed(sums: Array, dtype: DType) -> Array | None:
-    if dtype.kind != "f":
+    if dtype.kind not in "fc":
         return sums.astype(dtype, copy=False)
     with np.errstate(all="ignore"):
         sums = sums.astype(dtype, copy=False)

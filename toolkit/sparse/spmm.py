@@ -14,8 +14,8 @@ from tensorsmith.core.checks import Array
 from tensorsmith.core.lazy_module import LazyModule
 from tensorsmith.kernels.partition import ROW_COST
 from tensorsmith.kernels.runtime import threads
-from tensorsmith.kernels.runtime.target import accumulator_bytes
-from tensorsmith.kernels.sparse.partial_sums import add_parts
+from tensorsmith.kernels.runtime.target import CACHE_LINE, accumulator_bytes
+from tensorsmith.kernels.sparse.partial_sums import GAP, add_parts
 from tensorsmith.kernels.sparse.products.csr_spmm import csr_spmm
 from tensorsmith.kernels.sparse.products.csr_spmv import csr_spmv
 from tensorsmith.kernels.sparse.products.operand_order import fortran_to_c
@@ -36,6 +36,7 @@ _SCATTERED_BYTES = 1 << 21
 _PANEL_BYTES = 128
 _SMALL_BYTES = 1 << 17
 _MOST_LANES = 64
+_SPARE_BYTES, _ENTRIES_PER_ROW = 1 << 22, 32
 # A thread's copy of the result must be cleared, then added, so it takes more work to repay.
 _PART_GRAINS = 2
 _SAMPLES_PER_RANGE = 128
@@ -168,16 +169,31 @@ def scatter_block(
     height, width = y.shape
     lanes = lanes_for(width, y.itemsize)
     team = threads.team_size(block_work(entries, groups, width * y.itemsize) + y.size // 4)
-    if team == 1:
-        return scatter(threads.ALONE, *operands, width, y, y, _NO_BOUNDS, lanes)
-    parts = min(team, 1 + 2 * entries // y.size)
+    # Copies must be small beside the matrix, or small altogether, and take less time than it.
+    spare = min(max(_SPARE_BYTES, 3 * entries) // y.nbytes, 2 * entries // y.size)
+    parts = min(team, 1 + spare)
     ranges = team // parts
     task, bounds = threads.job(team, parts * ranges), _row_bounds(rows_at, entries, height, ranges)
+    if spare >= parts and _gains_from_alignment(y, entries):
+        # Even the first part then has a copy, and what `y` held counts as zero.
+        reach = np.array([(0, 0), *[(0, y.size)] * parts], INT64)
+        with copies_of(y, parts + 1) as copies:
+            first, others = copies[GAP : GAP + y.size], copies[GAP + y.size :]
+            status = scatter(task, *operands, width, first, others, bounds, lanes)
+            add_parts(threads.split(copies.size), y, copies, reach)
+        return status
+    if parts == 1:
+        return scatter(task, *operands, width, y, y, bounds, lanes)
     with copies_of(y, parts) as copies:
         status = scatter(task, *operands, width, y, copies, bounds, lanes)
-        if parts > 1:
-            add_parts(threads.split(copies.size), y, copies, _NO_BOUNDS)
+        add_parts(threads.split(copies.size), y, copies, _NO_BOUNDS)
     return status
+
+
+def _gains_from_alignment(y: Array, entries: int) -> bool:
+    """NumPy's arrays start within a cache line, and adding to a vector across two takes longer."""
+    is_reused = entries >= _ENTRIES_PER_ROW * len(y) and y.nbytes >= _SMALL_BYTES // 2
+    return is_reused and y[0].nbytes % CACHE_LINE == 0
 
 
 def _row_bounds(rows_at: Callable[[int], Array], entries: int, height: int, ranges: int) -> Array:

@@ -20,7 +20,7 @@ def result_dtype(operator: int, dtype: DType) -> DType:
 
 
 def mapped(values: Array, operator: int, dtype: DType, scalar: Any = 0) -> Array | None:
-    """`operator(value, scalar)` for each of some contiguous real values, computed in `dtype`.
+    """`operator(value, scalar)` for each of some contiguous values, computed in `dtype`.
 
     None if that makes an infinity, or a new NaN.
     """
@@ -30,13 +30,17 @@ def mapped(values: Array, operator: int, dtype: DType, scalar: Any = 0) -> Array
     return None if status else results
 
 
-def copied(array: Array) -> Array:
-    """A copy of a contiguous array."""
-    copy = memory.allocate(array.shape, array.dtype)
+def copy_into(copy: Array, array: Array) -> Array:
+    """For contiguous arrays of one size and dtype."""
     source, target = array.reshape(-1).view(_BYTE), copy.reshape(-1).view(_BYTE)
     task = threads.split(array.nbytes // _BYTES_PER_UNIT)
     map_values(task, source, _NO_SCALAR, target, IDENTITY)
     return copy
+
+
+def copied(array: Array) -> Array:
+    """A copy of a contiguous array."""
+    return copy_into(memory.allocate(array.shape, array.dtype), array)
 
 
 def widened(values: Array, dtype: DType) -> Array:

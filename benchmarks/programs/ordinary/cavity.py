@@ -3,7 +3,7 @@
 import numpy as np
 import qutip
 
-photons = 60
+photons = 40
 field = qutip.tensor(qutip.destroy(photons), qutip.qeye(2))
 atom = qutip.tensor(qutip.qeye(photons), qutip.destroy(2))
 hamiltonian = (
@@ -12,6 +12,6 @@ hamiltonian = (
 start = qutip.tensor(qutip.coherent(photons, 4), qutip.basis(2, 1))
 losses = [0.1 * field, 0.2 * atom]
 result = qutip.mesolve(
-    hamiltonian, start, np.linspace(0, 150, 300), losses, e_ops=[field.dag() * field]
+    hamiltonian, start, np.linspace(0, 100, 300), losses, e_ops=[field.dag() * field]
 )
 print(result.expect[0].mean())

@@ -35,6 +35,8 @@ def csc_spmv(
     while column < last:
         end = checked_end(indptr[column + 1], at, data.size)
         factor = x[column]
+        prefetch(data, at + _AHEAD)
+        prefetch(indices, at + _AHEAD)
         while end - at > _TAIL:
             prefetch(data, at + _AHEAD)
             prefetch(indices, at + _AHEAD)

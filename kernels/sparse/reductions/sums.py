@@ -1,4 +1,4 @@
-"""Sums along the rows or the columns of a CSR matrix, in float64 or int64."""
+"""Sums along the rows or the columns of a CSR matrix, in 64 bits for each part."""
 
 from tensorsmith.kernels.operators import ENTRIES, VALUES
 from tensorsmith.kernels.partition import even_share, rows_of_chunk
@@ -41,7 +41,7 @@ def sum_each_row(task: int, indptr: Indices, data: Numbers, sums: SumsOut, terms
 
 @kernel
 def count_nonzeros(task: int, data: Numbers, totals: WordsOut) -> int:
-    """For any dtype, where the sums take only real ones."""
+    """For any dtype, where the sums count only real ones."""
     chunk, chunks, _ = my_share(task)
     start, end = even_share(data.size, chunk, chunks)
     own, count = window(data, start, end - start), 0

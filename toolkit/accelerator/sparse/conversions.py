@@ -51,6 +51,7 @@ else:
     coo = LazyModule("tensorsmith.sparse.formats.coo")
 
 _REGROUP = Gain(entries, PLAIN, PLAIN, 6)
+_NEW_PAGES_BYTES = 1 << 25
 
 
 @serves("tocsc", methods("tocsc", "csr"), _REGROUP, runs("regroup"), moves)
@@ -109,6 +110,9 @@ def toarray(matrix: Any, order: str | None = None, out: Any = None) -> Array:
     by_column = matrix.format == "csc"
     if out is not None or order not in (None, *("Ff" if by_column else "Cc")):
         raise Declined("`out` or another `order`")
+    size = math.prod(matrix.shape)
+    if size * matrix.data.itemsize >= _NEW_PAGES_BYTES and size > 8 * matrix.data.size:
+        raise Declined("its time goes to the system's clearing of new pages")
     cells = rows_or_coordinates(matrix).to_dense()
     return cells.T if by_column else cells
 

@@ -19,7 +19,6 @@ from tensorsmith.accelerator.sparse.operands import (
 )
 from tensorsmith.accelerator.sparse.records import (
     COMPRESSED,
-    PLAIN,
     QUICK,
     SLOW,
     computes,
@@ -83,8 +82,9 @@ def _elementwise_kernels(matrix: Any, other: Any, op: str) -> Iterator["Form"]:
 def elementwise(matrix: Any, other: Any, op: str) -> Any:
     if op not in _ROUTINES:
         raise Declined("division" if op == "_eldiv_" else "an unusual operator")
-    a = rows_of(matrix, real=True)
-    require_dtype(other.dtype, real=True)
+    is_for_reals = _ROUTINES[op] not in operators.OF_COMPLEX
+    a = rows_of(matrix, is_for_reals)
+    require_dtype(other.dtype, is_for_reals)
     b = rows_of(type(matrix)(other))
     if a.shape != b.shape:
         raise Declined("the shapes differ")
@@ -104,7 +104,7 @@ def _compare_kernels(matrix: Any, other: Any, op: Any) -> Iterator["Form"]:
 @serves(
     "elementwise with a scalar",
     methods("_scalar_binopt", *COMPRESSED),
-    Gain(entries, PLAIN, NEVER, 4),
+    Gain(entries, QUICK, NEVER, 4),
     _compare_kernels,
     computes,
 )
@@ -114,6 +114,7 @@ def compare(matrix: Any, other: Any, op: Any) -> Any:
         raise Declined("an unusual operator")
     require_usual(matrix, real=True)
     scalar = scalar_for(matrix.dtype, other)
+    require_dtype(scalar.dtype, real=True)
     if scalar.dtype.kind == "f" and "f" not in (matrix.dtype.kind, np.asarray(other).dtype.kind):
         raise Declined("signed and unsigned integers")  # NumPy compares those exactly
     matrix.sum_duplicates()
@@ -138,14 +139,14 @@ def _multiply_kernels(matrix: Any, other: Any) -> Iterator["Form"]:
     _cost_of_two,
 )
 def multiply(matrix: Any, other: Any) -> Any:
-    rows = rows_of(matrix, real=True)
+    rows = rows_of(matrix)
     if type(other) not in (np.ndarray, np.matrix) or 1 in matrix.shape:
         raise Declined("not a matrix times a plain array")
     height, width = matrix.shape
     if other.shape not in ((width,), (1, width), (height, 1)):
         raise Declined("the dense operand is no row or column")
     require_quiet_underflow()
-    dtype = np.result_type(rows.data, require_dtype(other.dtype, real=True))
+    dtype = np.result_type(rows.data, require_dtype(other.dtype))
     factors, axis = np.ascontiguousarray(other, dtype).reshape(-1), int(other.shape != (height, 1))
     if axis == (matrix.format == "csc"):
         products = finite(entrywise.times_by_row(rows, factors))

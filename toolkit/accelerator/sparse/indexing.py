@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import like, rows_of
 from tensorsmith.accelerator.sparse.records import (
     COMPRESSED,
     PLAIN,
-    SLOW,
     entries,
+    mean_length,
     methods,
     moves,
     runs,
@@ -39,7 +39,7 @@ def _entries_of_listed_rows(matrix: Any, idx: Any) -> int:
 @serves(
     "indexing",
     methods("_major_index_fancy", *COMPRESSED),
-    Gain(_entries_of_listed_rows, PLAIN, PLAIN, 2),
+    Gain(_entries_of_listed_rows, 2 * PLAIN, 2 * PLAIN, 2),
     runs("take rows"),
     moves,
 )
@@ -55,7 +55,7 @@ def _entries_of_strided_rows(matrix: Any, idx: slice, copy: bool = False) -> int
 @serves(
     "indexing",
     methods("_major_slice", *COMPRESSED),
-    Gain(_entries_of_strided_rows, PLAIN, PLAIN, 2),
+    Gain(_entries_of_strided_rows, 2 * PLAIN, 2 * PLAIN, 2),
     runs("take rows"),
     moves,
 )
@@ -63,10 +63,15 @@ def stride_major(matrix: Any, idx: slice, copy: bool = False) -> Any:
     return take_major(matrix, np.arange(*idx.indices(len(matrix.indptr) - 1)))
 
 
+def _least_for_columns(matrix: Any, idx: Any) -> float:
+    """SciPy's branches are easy to predict where it keeps few."""
+    return NEVER if 8 * np.size(idx) < matrix._swap(matrix.shape)[1] else 2 * PLAIN
+
+
 @serves(
     "indexing",
     methods("_minor_index_fancy", *COMPRESSED),
-    Gain(entries, SLOW, SLOW, 6),
+    Gain(entries, 2 * PLAIN, _least_for_columns, 6),
     runs("keep columns", "take columns"),
     moves,
 )
@@ -100,7 +105,7 @@ def _entries_of_submatrix(
 @serves(
     "indexing",
     methods("_get_submatrix", *COMPRESSED),
-    Gain(_entries_of_submatrix, PLAIN, PLAIN, 4),
+    Gain(_entries_of_submatrix, 2 * PLAIN, 2 * PLAIN, 4),
     runs("keep columns", "copy"),
     moves,
 )
@@ -115,7 +120,7 @@ def submatrix(matrix: Any, major: Any = None, minor: Any = None, copy: bool = Fa
 @serves(
     "diagonal",
     methods("diagonal", *COMPRESSED),
-    Gain(entries, PLAIN, PLAIN, 1),
+    Gain(entries, PLAIN, lambda matrix, *_, **__: NEVER if mean_length(matrix) < 7 else PLAIN, 1),
     runs("diagonal"),
     moves,
 )

@@ -26,6 +26,11 @@ Stored = TypeVar("Stored")
 
 _REAL = frozenset(map(np.dtype, "?bBhHiIqQfd"))
 _NUMBERS = _REAL | {np.dtype(np.complex64), np.dtype(np.complex128)}
+# No method that we serve calls these in SciPy. AnnData's views have the last three.
+_HARMLESS_OVERRIDES = {
+    *("__init__", "__repr__", "__str__", "__dict__", "__weakref__"),
+    *("__deepcopy__", "__setitem__", "copy"),
+}
 UNUSUAL = "its arrays are strided, unpruned or otherwise unusual"
 
 
@@ -51,7 +56,7 @@ def _overrides_scipy(kind: type) -> bool:
         for own in kind.__mro__[:-1]
         if own not in theirs and not own.__module__.startswith("scipy._lib")
         for name, member in vars(own).items()
-        if name not in ("__init__", "__repr__", "__str__", "__dict__", "__weakref__")
+        if name not in _HARMLESS_OVERRIDES
     )
 
 
@@ -127,11 +132,11 @@ def require_quiet_underflow() -> None:
 
 def scalar_for(dtype: DType, scalar: Any) -> Array:
     """A scalar operand as an array of one, in the dtype that NumPy would compute in."""
-    if not isinstance(scalar, int | float | np.integer | np.floating | np.bool_):
+    if not isinstance(scalar, int | float | complex | np.number | np.bool_):
         raise Declined(f"a scalar of type {type(scalar).__name__}")
     try:
         with np.errstate(all="raise"):
-            return np.array([scalar], require_dtype(np.result_type(dtype, scalar), real=True))
+            return np.array([scalar], require_dtype(np.result_type(dtype, scalar)))
     except ArithmeticError:
         raise Declined(f"a scalar that dtype {dtype} cannot hold") from None
 

@@ -7,6 +7,7 @@ from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import (
     UNUSUAL,
     coordinates_of,
+    require_plain_class,
     require_writable,
     rows_of,
     viewed,
@@ -42,7 +43,13 @@ else:
     csr = LazyModule("tensorsmith.sparse.formats.csr")
 
 _ROUTINES = "scipy.sparse._compressed"
-_CHECK = Gain(lambda rows, indptr, indices: len(indices), PLAIN, PLAIN, 0.5)
+
+
+def _least_for_a_check(rows: int, indptr: Array, indices: Array) -> float:
+    return NEVER if len(indices) < 4 * rows else 2 * PLAIN
+
+
+_CHECK = Gain(lambda rows, indptr, indices: len(indices), 2 * PLAIN, _least_for_a_check, 0.5)
 
 
 def _check_kernels(rows: int, indptr: Array, indices: Array) -> Iterator["Form"]:
@@ -133,8 +140,9 @@ def _unless_canonical(matrix: Any) -> int | None:
     moves,
 )
 def sum_duplicates(matrix: Any) -> None:
-    rows = rows_of(matrix)
+    require_plain_class(matrix)
     if not matrix.has_canonical_format:
+        rows = rows_of(matrix)
         require_writable(*rows.arrays())
         rows.check()
         regroup.sum_duplicates(rows.shape, *rows.arrays())

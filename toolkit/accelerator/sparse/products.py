@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import (
     blocks_of,
     like,
@@ -21,6 +21,7 @@ from tensorsmith.accelerator.sparse.records import (
     WITH_COO,
     entries_of_both,
     forms_for_both,
+    mean_length,
     methods,
 )
 from tensorsmith.core.checks import Array, DType
@@ -58,6 +59,11 @@ def _entries(matrix: Any, other: Any) -> int:
     return size
 
 
+def _least_for_a_vector(matrix: Any, other: Any) -> float:
+    """On one thread, scattering longer columns is no faster than in SciPy."""
+    return NEVER if matrix.format == "csc" and mean_length(matrix) > 7 else 2 * PLAIN
+
+
 def _entries_times_columns(matrix: Any, other: Any) -> int:
     """A small matrix stays small however many columns it meets, so that it compiles nothing."""
     size: int = matrix.data.size * min(other.shape[-1], 4)
@@ -83,7 +89,7 @@ def kernels_with_dense(matrix: Any, other: Any) -> Iterator["Form"]:
 @serves(
     "sparse @ vector",
     methods("_matmul_vector", *_FORMATS),
-    Gain(_entries, PLAIN, 2 * PLAIN, 1),
+    Gain(_entries, PLAIN, _least_for_a_vector, 1),
     kernels_with_dense,
     _cost,
 )

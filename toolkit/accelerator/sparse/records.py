@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy
 from scipy.sparse import issparse
 
 from tensorsmith.core.checks import DType
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 else:
     catalog = LazyModule("tensorsmith.catalog")
 
+SCIPY_VERSION = tuple(map(int, scipy.__version__.split(".")[:2]))
 COMPRESSED = "csr", "csc"
 WITH_COO = *COMPRESSED, "coo"
 # The least entries that gain, by what SciPy spends on one: a search or a scattered write, a simple
@@ -40,6 +42,11 @@ def entries(matrix: Any, *_: Any, **__: Any) -> int:
 def entries_of_both(matrix: Any, other: Any, op: str = "") -> int:
     size: int = matrix.data.size + other.nnz
     return size
+
+
+def mean_length(matrix: Any) -> float:
+    """Of the rows of CSR, or the columns of CSC. On one thread, it decides much."""
+    return float(matrix.data.size / len(matrix.indptr))
 
 
 def index_of(matrix: Any) -> DType:

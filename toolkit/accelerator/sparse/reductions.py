@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy
 from scipy.sparse import sparray
 from scipy.sparse._sputils import get_sum_dtype
 
-from tensorsmith.accelerator.operation import Declined, Gain, serves
+from tensorsmith.accelerator.operation import NEVER, Declined, Gain, serves
 from tensorsmith.accelerator.sparse.operands import (
     finite,
     require_quiet_underflow,
@@ -20,11 +19,13 @@ from tensorsmith.accelerator.sparse.records import (
     COMPRESSED,
     PLAIN,
     QUICK,
+    SCIPY_VERSION,
     SLOW,
     WITH_COO,
     computes,
     entries,
     forms_for,
+    mean_length,
     methods,
     moves,
 )
@@ -40,7 +41,7 @@ else:
     reduce = LazyModule("tensorsmith.sparse.reduce")
 
 # From 1.18 on, a `sum` with a `dtype` casts first, and adds up its operand's duplicates in place.
-_SUM_CASTS_FIRST = tuple(map(int, scipy.__version__.split(".")[:2])) >= (1, 18)
+_SUM_CASTS_FIRST = SCIPY_VERSION >= (1, 18)
 _INT64 = np.dtype(np.int64)
 _FLOAT64 = np.dtype(np.float64)
 _OPERATORS = {np.maximum: MAXIMUM, np.argmax: MAXIMUM, np.minimum: MINIMUM, np.argmin: MINIMUM}
@@ -60,7 +61,7 @@ def _runs_along_rows(matrix: Any, axis: int) -> bool:
 
 
 def _sums(matrix: Any, axis: int | None, dtype: DType, terms: int) -> Array:
-    data = rows_or_coordinates(matrix, real=True).data
+    data = rows_or_coordinates(matrix, real=terms != VALUES).data
     if axis is None:
         return finite(reduce.total(data, dtype, terms))
     if matrix.format == "coo":
@@ -100,13 +101,26 @@ def _sum_dtype(matrix: Any, dtype: Any, out: Any = None) -> DType:
     return _result_dtype(np.dtype(get_sum_dtype(matrix.dtype)), dtype, out)
 
 
+def _least_for_sums(matrix: Any, axis: Any = None, *_: Any, **__: Any) -> float:
+    is_across = (
+        matrix.format in COMPRESSED and axis is not None and not _runs_along_rows(matrix, axis % 2)
+    )
+    return NEVER if is_across and mean_length(matrix) > 32 else 2 * PLAIN
+
+
 def _sum_kernels(matrix: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
     return _sums_kernels(matrix, axis, _sum_dtype(matrix, dtype), VALUES)
 
 
-@serves("sum", methods("sum", *WITH_COO), Gain(entries, PLAIN, PLAIN, 1), _sum_kernels, computes)
+@serves(
+    "sum",
+    methods("sum", *WITH_COO),
+    Gain(entries, 2 * PLAIN, _least_for_sums, 1),
+    _sum_kernels,
+    computes,
+)
 def sum_along(matrix: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
-    require_usual(matrix, real=True)
+    require_usual(matrix)
     axis, wanted = _axis(axis), _sum_dtype(matrix, dtype, out)
     is_tidied = _SUM_CASTS_FIRST and dtype is not None
     if axis is None:
@@ -123,7 +137,7 @@ def sum_along(matrix: Any, axis: Any = None, dtype: Any = None, out: Any = None)
 
 
 def _mean_dtype(matrix: Any, dtype: Any, out: Any = None) -> DType:
-    return _result_dtype(matrix.dtype if matrix.dtype.kind == "f" else _FLOAT64, dtype, out)
+    return _result_dtype(matrix.dtype if matrix.dtype.kind in "fc" else _FLOAT64, dtype, out)
 
 
 def _mean_kernels(matrix: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
@@ -204,6 +218,11 @@ def _operator(matrix: Any, function: Any) -> int:
     return _OPERATORS[function]
 
 
+def _least_for_extremes(matrix: Any, axis: int, *_: Any, **__: Any) -> float:
+    """NumPy's vector code beats one thread of ours along long lines."""
+    return NEVER if _runs_along_rows(matrix, axis) and mean_length(matrix) > 48 else 2 * PLAIN
+
+
 def _extreme_kernels(matrix: Any, axis: int, function: Any, *_: Any, **__: Any) -> Iterator["Form"]:
     return forms_for(matrix, "extremes", operator=_OPERATORS[function])
 
@@ -211,12 +230,14 @@ def _extreme_kernels(matrix: Any, axis: int, function: Any, *_: Any, **__: Any) 
 @serves(
     "max, min",
     methods("_min_or_max_axis", *WITH_COO),
-    Gain(entries, PLAIN, PLAIN, 6),
+    Gain(entries, 2 * PLAIN, _least_for_extremes, 6),
     _extreme_kernels,
     computes,
 )
 def extreme(matrix: Any, axis: int, min_or_max: Any, explicit: bool) -> Any:
     operator, size = _operator(matrix, min_or_max), matrix.shape[1 - axis]
+    if size > max(matrix.nnz, QUICK):  # SciPy needs less memory for those
+        raise Declined("most rows or columns are empty")
     if _runs_along_rows(matrix, 1 - axis) and (rows := rows_of(matrix)).rows_rise():
         values = reduce.extremes_of_columns(rows, operator, bool(explicit))
     else:
@@ -234,6 +255,10 @@ def extreme(matrix: Any, axis: int, min_or_max: Any, explicit: bool) -> Any:
     return matrix._coo_container((values, coords), shape=(size, 1)[::step])
 
 
+def _least_for_argextremes(matrix: Any, axis: int, *_: Any, **__: Any) -> float:
+    return NEVER if _runs_along_rows(matrix, axis) and mean_length(matrix) > 8192 else SLOW
+
+
 def _time_of_argextreme(matrix: Any, axis: int, *_: Any, **__: Any) -> float:
     """SciPy loops over the rows in Python."""
     return float(3000 * min(matrix.shape[1 - axis], matrix.data.size))
@@ -242,7 +267,7 @@ def _time_of_argextreme(matrix: Any, axis: int, *_: Any, **__: Any) -> float:
 @serves(
     "argmax, argmin",
     methods("_argminmax_axis", *WITH_COO),
-    Gain(entries, SLOW, SLOW, _time_of_argextreme),
+    Gain(entries, SLOW, _least_for_argextremes, _time_of_argextreme),
     _extreme_kernels,
     computes,
 )

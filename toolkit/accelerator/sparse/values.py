@@ -53,8 +53,9 @@ class _Map(NamedTuple):
         return forms_for(matrix, "map", "copy", result=self.dtype, operator=self.operator)
 
     def applied_to(self, matrix: Any) -> Any:
-        require_usual(matrix, real=True)
-        require_dtype(self.dtype, real=True)
+        is_complex = self.dtype.kind == "c" and self.operator in operators.OF_COMPLEX
+        require_usual(matrix, real=not is_complex)
+        require_dtype(self.dtype, real=not is_complex)
         require_quiet_underflow()
         if self.summed:
             matrix.sum_duplicates()
@@ -121,7 +122,7 @@ def astype(matrix: Any, dtype: Any, casting: Any = "unsafe", copy: bool = True) 
 
 
 def _serves_by_map(
-    name: str, method: str, least_alone: float = NEVER
+    name: str, method: str, least_alone: float = NEVER, size: Callable[..., Any] = entries
 ) -> Callable[[Callable[..., _Map]], None]:
     """Serve a method by the `_Map` that a function makes of its arguments."""
 
@@ -129,7 +130,7 @@ def _serves_by_map(
         def kernels(matrix: Any, *arguments: Any, **keywords: Any) -> Iterator["Form"]:
             return map_for(matrix, *arguments, **keywords).kernels(matrix)
 
-        gain = Gain(entries, QUICK, least_alone, 2)
+        gain = Gain(size, QUICK, least_alone, 2)
 
         @serves(name, methods(method, *WITH_COO), gain, kernels, computes)
         @functools.wraps(map_for)
@@ -158,6 +159,15 @@ def negative(matrix: Any) -> _Map:
     if matrix.dtype.kind == "b":
         raise Declined("dtype bool")
     return _Map(operators.NEGATIVE, matrix.dtype)
+
+
+def _entries_if_complex(matrix: Any, copy: bool = True) -> int | None:
+    return entries(matrix) if copy and matrix.dtype.kind == "c" else None
+
+
+@_serves_by_map("conjugate", "conjugate", size=_entries_if_complex)
+def conjugate(matrix: Any, copy: bool = True) -> _Map:
+    return _Map(operators.CONJUGATE, matrix.dtype)
 
 
 @_serves_by_map("abs", "__abs__")
