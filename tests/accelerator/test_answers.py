@@ -126,10 +126,11 @@ def test_complex_values_too(in_many_pieces, call):
 
 def test_complex_sums_and_scalings_are_served():
     a = sp.csr_array(np.arange(12).reshape(3, 4) * (1 + 2j))
+    real = sp.csr_array(np.eye(3, 4))
     with ts.accelerate(always=True) as on:
         (
             a + a,
-            a - abs(a.real),
+            a - real,
             a.multiply(a),
             2j * a,
             -a,

@@ -20,7 +20,7 @@ from tensorsmith.kernels.runtime.target import CACHE_LINE
 # Asking the system costs about 0.1 ms, which would show beside smaller jobs.
 ALWAYS_FITS = 1 << 26
 FEW_ITEMS = ALWAYS_FITS // 16
-_KEPT_BYTES = 1 << 25
+_KEPT_BYTES, _HUGE_PAGE = 1 << 25, 1 << 21
 _NO_ROOM = np.empty(0, np.uint8)
 _kept: collections.deque[Array] = collections.deque(maxlen=1)
 
@@ -53,6 +53,16 @@ def allocate(shape: tuple[int, ...], dtype: DType, *, zeroed: bool = False) -> A
     if math.prod(shape) * dtype.itemsize > ALWAYS_FITS:
         require_array(shape, dtype)
     return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+
+
+def take_huge_pages(unset: Array) -> None:
+    """Have this thread be the first to touch those of a flat array.
+
+    Linux keeps a freed page for the core that frees it. Another core is given one that was long
+    unused, which a virtual machine may have to fetch from its host, at ten times the cost.
+    """
+    if unset.nbytes >= _HUGE_PAGE // 2:
+        unset[:: _HUGE_PAGE // unset.itemsize] = unset[-1] = 0
 
 
 @contextlib.contextmanager

@@ -100,6 +100,10 @@ class Pieces:
                 if kernel(task, some, totals, indptr, *spare, *arguments):
                     return None
                 starts = [*itertools.accumulate(totals.tolist(), initial=nnz)]
+                # More threads than two gain by clearing pages side by side.
+                if self.team == 2 and not into:
+                    for array in result:
+                        memory.take_huge_pages(array[nnz : starts[-1]])
                 join_pieces(task, some, indptr, *spare, np.array(starts, INT64), *result)
                 nnz = starts[-1]
             if into:

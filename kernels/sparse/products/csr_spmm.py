@@ -20,7 +20,8 @@ from tensorsmith.kernels.status import OK
 # Up to this many lanes, one entry at a time cannot keep the adders busy.
 _NARROW = 4
 _AHEAD = 20
-_NEAR = 16
+_NEAR = _ROWS_AHEAD = 16
+_ENTRIES_AHEAD = 256
 
 
 @kernel
@@ -47,6 +48,12 @@ def csr_spmm(
             # A row that reads beside the last one finds its data cached, or already on its way.
             previous, middle = middle, indices[(start + end) >> 1]
             fetch_until = 0 if within(middle - previous + _NEAR, 2 * _NEAR) else data.size - _AHEAD
+            # But for the last column of a stencil, whose row of x no earlier one has read.
+            coming = (indices[end - 1] + _ROWS_AHEAD) * width
+            prefetch_vector(x, coming, lanes)
+            prefetch_vector(x, coming + lanes, lanes)
+            prefetch(data, start + _ENTRIES_AHEAD)
+            prefetch(indices, start + _ENTRIES_AHEAD)
         left = 0
         while left < width:
             right = left + pass_width(width - left, lanes) - lanes

@@ -28,7 +28,7 @@ from tensorsmith.kernels.simd import (
 from tensorsmith.kernels.sparse.partial_sums import part_of
 from tensorsmith.kernels.status import OK
 
-_AHEAD = 10
+_AHEAD, _ENTRIES_AHEAD, _COLUMNS_AHEAD = 10, 256, 16
 _CLEARED_AHEAD = 2048
 
 
@@ -76,6 +76,8 @@ def csc_spmm(
     start, fetch_until = indptr[column], data.size - _AHEAD if fetch_ahead else 0
     while column < last:
         end = checked_end(indptr[column + 1], start, data.size)
+        prefetch(data, start + _ENTRIES_AHEAD)
+        prefetch(indices, start + _ENTRIES_AHEAD)
         while fetch_until <= start < end and not within(
             checked(indices[start], y_rows) - top, height
         ):
@@ -88,6 +90,8 @@ def csc_spmm(
                 ends = as_ends(low, load_strided(x, right * x_rows + column, x_rows, lanes))
             else:
                 ends = load_ends(x, column * width + left, column * width + right, lanes)
+                prefetch_vector(x, (column + _COLUMNS_AHEAD) * width + left, lanes)
+                prefetch_vector(x, (column + _COLUMNS_AHEAD) * width + right, lanes)
             while at < end:
                 if at < fetch_until:
                     # Fetching another chunk's row would take it from that core's cache.
