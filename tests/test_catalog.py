@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg as sla
+from scipy.sparse import csgraph
 
 import tensorsmith as ts
 from linear_systems import laplacian, shuffled
@@ -181,3 +182,29 @@ def test_a_served_solver_launches_only_what_its_record_names(launched):
             sla.spsolve(matrix, np.ones((matrix.shape[0], 17)))
     assert len(launched[0]) > 25
     assert sorted(map(str, launched[0] - declared)) == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "cg",
+        "bicgstab",
+        "gmres",
+        "minres",
+        "lsqr",
+        "lsmr",
+        "expm_multiply",
+        "dijkstra",
+        "connected_components",
+    ],
+)
+def test_a_short_solve_or_a_search_launches_only_what_its_record_names(launched, name):
+    a = sp.csr_array(abs(laplacian(30, 30)) + 50 * sp.eye_array(900) + sp.eye_array(900, k=2))
+    package = sla if hasattr(sla, name) else csgraph
+    arguments = (a, np.ones(900)) if package is sla else (a, False)
+    launched.append(set())
+    with ts.accelerate(always=True):
+        getattr(package, name)(*arguments)
+    operation = next(o for o in operations_of("tensorsmith.accelerator") if o.name == name)
+    declared = identities([*catalog.forms("threads"), *operation.kernels(*arguments)])
+    assert launched[-1] and sorted(map(str, launched[-1] - declared)) == []

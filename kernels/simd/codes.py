@@ -20,6 +20,7 @@ from tensorsmith.kernels.simd.vector import (
     emit_first_lane,
     emit_shuffle,
     llvm_type,
+    parts_of,
     vector_address,
 )
 
@@ -36,7 +37,7 @@ def _emit_decode(
 
     def everywhere(code: Any) -> Any:
         value = emit_collect(context, builder, vector.dtype, table, [code])
-        return emit_shuffle(builder, value, [0] * vector.lanes)
+        return emit_shuffle(builder, value, list(range(parts_of(vector.dtype))) * vector.lanes)
 
     if codes.dtype == types.boolean != vector.dtype:
         return everywhere(I64(0))

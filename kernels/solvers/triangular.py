@@ -7,18 +7,27 @@ from it by columns, so that the unknown that the next line waits for takes the s
 from tensorsmith.kernels.runtime.launcher import kernel
 from tensorsmith.kernels.runtime.signature import Constant, Indices, Values, ValuesOut
 from tensorsmith.kernels.simd import (
+    add,
+    bits_above,
     checked,
     checked_end,
+    indices_at,
     load,
     multiply_add,
+    pick,
+    prefetch,
+    repeated,
     scaled,
     store,
+    sum_lanes,
     within,
     zero,
     zeros,
 )
 from tensorsmith.kernels.solvers.numeric.front import reciprocal
 from tensorsmith.kernels.status import NOT_TRIANGULAR, OK, SINGULAR
+
+_GROUP, _AHEAD = 8, 256
 
 
 @kernel
@@ -37,7 +46,23 @@ def substitute_rows(
         start = indptr[row]
         end = checked_end(indptr[row + 1], start, data.size)
         at, total, pivot = start if is_lower else end - 1, load(x, row * lanes, lanes), zero(data)
-        for _ in range(end - start):
+        left = end - start
+        prefetch(data, at + step * _AHEAD)
+        prefetch(indices, at + step * _AHEAD)
+        if lanes == 1 and left > _GROUP + 1:
+            # The far entries of a long row need not wait for each other.
+            sums = zeros(x, _GROUP)
+            while left > _GROUP + 1:
+                first = at if is_lower else at + 1 - _GROUP
+                if bits_above(load(indices, first, _GROUP), -1, -known, done - 1) or not done:
+                    break
+                picked = pick(x, indices_at(indices, first, _GROUP))
+                sums = multiply_add(sums, load(data, first, _GROUP), picked)
+                at, left = at + step * _GROUP, left - _GROUP
+                prefetch(data, at + step * _AHEAD)
+                prefetch(indices, at + step * _AHEAD)
+            total = add(total, repeated(-sum_lanes(sums), total))
+        for _ in range(left):
             column = indices[at]
             if within(column - known, done):
                 total = multiply_add(total, -data[at], load(x, column * lanes, lanes))

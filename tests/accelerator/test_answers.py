@@ -83,7 +83,8 @@ STEPS = {
     "abs": lambda case, a, b: abs(a),
     "transpose": lambda case, a, b: a.T,
     "copy": lambda case, a, b: a.copy(),
-    "other format": lambda case, a, b: a.asformat(case.pick("csr", "csc", "coo")),
+    # Without a copy, a later step in place would leave nonsense in the COO that shares its arrays.
+    "other format": lambda case, a, b: a.asformat(case.pick("csr", "csc", "coo"), copy=True),
     "blocks": lambda case, a, b: (a.tobsr((2, 2)) @ b.tobsr((2, 2))).tocsr(),
     "rows": lambda case, a, b: a.tocsr()[case.rng.integers(a.shape[0], size=a.shape[0])],
     "columns": lambda case, a, b: a.tocsr()[:, case.rng.integers(a.shape[1], size=a.shape[1])],

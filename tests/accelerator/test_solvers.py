@@ -176,7 +176,8 @@ def test_what_is_built_on_the_solvers():
 
     def integrated(method):
         options = {"jac": -a, "method": method, "t_eval": [1]}
-        return scipy.integrate.solve_ivp(lambda _, y: -a @ y, (0, 1), start, **options).y
+        with np.errstate(invalid="ignore"):  # BDF subtracts from memory that it has not set
+            return scipy.integrate.solve_ivp(lambda _, y: -a @ y, (0, 1), start, **options).y
 
     for call in (
         lambda: sla.eigsh(a, 4, sigma=1.0, v0=start, return_eigenvectors=False),

@@ -27,6 +27,7 @@ from support import (
     values,
     with_inf_and_nan,
 )
+from tensorsmith.sparse.coding import Encoder
 from tensorsmith.sparse.formats import registry
 from tensorsmith.sparse.formats.candidate import Candidate
 from tensorsmith.sparse.formats.rle import Rle
@@ -312,6 +313,19 @@ def test_the_budget_stops_the_search(monkeypatch):
     ticks = itertools.count(search.clock())
     monkeypatch.setattr(search, "clock", lambda: next(ticks))
     assert "out of time" in str(ts.tune(poisson(40), budget=3.9).report)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    ("parts", "coding"), [(1, "constant"), (15, "table"), (17, "plain"), (300, "plain")]
+)
+def test_complex_values_are_coded_by_their_pairs_of_parts(parts, coding):
+    pool = np.random.default_rng(0).random(parts)
+    numbers = np.resize((pool[:, None] - 1j * pool[:20]).ravel(), 6000)
+    a = sp.csr_array((numbers, np.arange(6000), np.arange(6001)))
+    assert Encoder(numbers).first_of("constant", "table").name == coding
+    for name in "dia", "sell":
+        assert_same(ts.tune(a, format=name) @ np.ones(6000, complex), numbers)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])

@@ -73,6 +73,8 @@ def are_alike(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, np.ndarray | np.generic):
         if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
             return False
+        if ours.dtype.hasobject:
+            return all(map(are_alike, ours.flat, theirs.flat))
         if ours.dtype.kind not in "fc":
             return bool(np.array_equal(ours, theirs))
         with np.errstate(all="ignore"):

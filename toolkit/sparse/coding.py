@@ -38,7 +38,7 @@ class Encoder:
 
     def __init__(self, values: Array) -> None:
         self.values = values
-        self.compressible = values.dtype.kind == "f" and values.size > 0
+        self.compressible = values.dtype.kind in "fc" and values.size > 0
         self._found: dict[str, Encoded | None] = {
             "plain": Encoded("plain", values, no_table(values.dtype))
         }
@@ -54,13 +54,27 @@ class Encoder:
         """The first of these codings that suits, or else the plain values."""
         return next(filter(None, map(self.encode, (*names, "plain"))))
 
+    @functools.cached_property
+    def _parts(self) -> Encoded | None:
+        """The real and imaginary parts in a table."""
+        return Encoder(self.values.view(self.values.real.dtype)).encode("table")
+
     @property
-    def _bits(self) -> Array:
-        # By bits, so that -0.0 and each NaN keep a code of their own.
+    def _bits(self) -> Array | None:
+        """What tells the values apart, with -0.0 and each NaN as one of their own. Zero has 0."""
+        if self.values.dtype.kind == "c":
+            return self._parts and self._parts.codes.view(np.uint16)
         return self.values.view(f"u{self.values.itemsize}")
+
+    def _values_of(self, bits: Array) -> Array:
+        if self.values.dtype.kind == "c" and self._parts:
+            bits = self._parts.table[bits.view(np.uint8)]
+        return bits.view(self.values.dtype)
 
     @functools.cached_property
     def _distinct(self) -> Array | None:
+        if self._bits is None:
+            return None
         task = threads.split(self.values.size)
         found, counts = threads.for_each_chunk(task, TABLE_SIZE), threads.for_each_chunk(task)
         if find_distinct(task, self._bits, found, counts):
@@ -71,7 +85,7 @@ class Encoder:
     def _constant(self) -> Encoded | None:
         if self._distinct is None or len(self._distinct) != 1:
             return None
-        return Encoded("constant", np.empty(0, bool), self._distinct.view(self.values.dtype))
+        return Encoded("constant", np.empty(0, bool), self._values_of(self._distinct))
 
     def _table(self) -> Encoded | None:
         if self._distinct is None:
@@ -82,7 +96,7 @@ class Encoder:
             return None
         codes = np.empty(self.values.size, np.uint8)
         encode_by_table(threads.split(codes.size), self._bits, bits.astype(INT64), codes)
-        return Encoded("table", codes, bits.view(self.values.dtype))
+        return Encoded("table", codes, self._values_of(bits))
 
     def _float32(self) -> Encoded | None:
         if self.values.dtype != np.float64:

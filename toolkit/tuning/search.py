@@ -34,6 +34,7 @@ _LIKELY_SAVING = 0.5
 _BATCH_SECONDS = 2e-4
 _ROUNDS, _ROUNDS_IF_LARGE, _LARGE = 8, 3, 1_000_000
 _SETTLING_LEAD = 1.0
+_CACHED_BYTES = 1 << 24
 # A smaller gain than this does not change the choice.
 _WORTHWHILE = 1.02
 
@@ -144,18 +145,21 @@ class Search:
         candidate = kind.demand(None if isinstance(proposed, str) else proposed, for_vectors)
         return self._untimed(self._likeliest_plan(candidate), width, "format= asked for it")
 
-    def _likeliest_plan(self, candidate: Candidate) -> Plan:
+    def _likeliest_plan(self, candidate: Candidate, is_cached: bool = True) -> Plan:
+        """Looking values up in a table pays where they would else come from main memory."""
         if candidate == UNCHANGED:
             return plain_plan(self.csr)
-        encoded = codings(candidate, self.encoder)[0 if candidate.prefers_table else -1]
+        wants_table = candidate.prefers_table or not is_cached
+        encoded = codings(candidate, self.encoder)[0 if wants_table else -1]
         return fill(candidate, numbered_parts(candidate, self.csr), encoded)
 
     def guess(self) -> Plan:
         """The plan for a vector that moves the fewest bytes, of those that are quick to make."""
         kinds = {name: kind for name, kind in CANDIDATES.items() if kind.is_safe_guess}
+        is_cached = self.csr.nbytes < _CACHED_BYTES
         for candidate in self.ranked(1, kinds)[0]:
             with contextlib.suppress(UnsuitableError):
-                return self._likeliest_plan(candidate)
+                return self._likeliest_plan(candidate, is_cached)
         return plain_plan(self.csr)
 
     def _operands(self, width: int) -> tuple[Array, Array]:

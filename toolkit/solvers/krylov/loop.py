@@ -16,7 +16,7 @@ from tensorsmith.solvers.krylov.workspace import Workspace
 
 # Python sees Ctrl-C only between replays, so one lasts some hundredths of a second at most.
 _LONGEST_WORK = 50_000_000
-_FIRST_REVIEW = 4
+_FIRST_REVIEW, _MOST_REPLAYS = 4, 8
 
 
 class Loop:
@@ -38,7 +38,8 @@ class Loop:
         work = space.work + sum(each.work * count for each, count in self._products.items())
         self._longest = 1 + _LONGEST_WORK // work
         self._recording = self._record()
-        self._next_review, self._last_excess = _FIRST_REVIEW, 0.0
+        self._next_review = self._gap = _FIRST_REVIEW
+        self._last_excess = 0.0
         self.was_seen = self._has_reported = False
 
     def _record(self) -> Recording:
@@ -72,13 +73,15 @@ class Loop:
             call_back(np.float64(0).__truediv__, 0)
 
     def _review(self, done: int) -> None:
-        """Tune the matrices, if enough iterations are left at the pace of the last half."""
+        """Tune the matrices, if enough iterations are left at the pace since the last review."""
         excess, left = float(self._space.state[EXCESS]), float(self.most - done)
         if 0 < excess < self._last_excess < math.inf:
-            left = min(left, done / 2 * math.log(excess) / math.log(self._last_excess / excess))
-        elif not self._last_excess and excess:
+            left = min(left, self._gap * math.log(excess) / math.log(self._last_excess / excess))
+        elif excess and not self._last_excess:  # no pace is known yet
             left = 0
-        self._next_review, self._last_excess = 2 * done, excess
+        # Soon enough to find the kernels that the last try has started to compile.
+        self._gap = min(done, _MOST_REPLAYS * self._longest)
+        self._next_review, self._last_excess = done + self._gap, excess
         tuned = [each.tune_if_it_pays(n * done, n * left) for each, n in self._products.items()]
         if any(tuned):
             self._recording = self._record()
