@@ -158,8 +158,8 @@ def missing_among(forms: Iterable[Form]) -> list[Form]:
 
 
 def seconds_to_compile(count: int) -> float:
-    """A rough figure for so many forms."""
-    return _START_SECONDS + count * _KERNEL_SECONDS
+    """A rough figure for so many forms, with the help that `share_with_background` gets."""
+    return _START_SECONDS + count * _KERNEL_SECONDS / min(2, _children().most_at_once())
 
 
 def _start(form: Form, is_urgent: bool) -> None:
@@ -175,6 +175,15 @@ def _start(form: Form, is_urgent: bool) -> None:
     except children.NoChildError as error:
         claims.release(claim)
         raise CompilerError(str(error)) from error
+
+
+def share_with_background(forms: Sequence[Form]) -> None:
+    """Have a second core compile every other form, for a caller that will wait for them in turn."""
+    children = _children()
+    if children.most_at_once() > 1 and not children.background.unanswered:
+        with contextlib.suppress(CompilerError):
+            for form in forms[::2]:
+                _start(form, is_urgent=False)
 
 
 def start_and_refuse(form: Form, others: Iterable[Form] = ()) -> None:

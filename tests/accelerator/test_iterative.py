@@ -1,5 +1,6 @@
 """SciPy's iterative functions under the accelerator, against SciPy's own."""
 
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,7 @@ from support import outcome, output_of, run_python, served_calls, start_python
 from tensorsmith.accelerator import versions
 from tensorsmith.kernels.runtime.replay import Recording
 from tensorsmith.solvers.krylov import operators
+from tensorsmith.solvers.krylov.workspace import Workspace
 
 SQUARE = "cg", "bicgstab", "gmres", "minres"
 METHODS = *SQUARE, "lsqr", "lsmr"
@@ -230,6 +232,19 @@ def test_without_a_callback_python_stays_out_of_the_loop(name):
     with ts.accelerate(always=True):
         python_calls(5)
         assert python_calls(500) < python_calls(260) + 50
+
+
+@pytest.mark.parametrize("name", [*METHODS, "expm_multiply"])
+def test_a_solve_leaves_nothing_for_the_garbage_collector(tuning_at_once, name):
+    with ts.accelerate(always=True):
+        getattr(sla, name)(A, B)
+        gc.collect()
+        gc.disable()
+        try:
+            getattr(sla, name)(A, B)
+            assert not [each for each in gc.get_objects() if isinstance(each, Workspace)]
+        finally:
+            gc.enable()
 
 
 def test_gmres_keeps_its_basis_orthogonal_as_long_as_scipys():

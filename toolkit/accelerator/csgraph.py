@@ -56,9 +56,18 @@ def _index_of(csgraph: Any) -> Any:
     return index_of(csgraph) if issparse(csgraph) else "int32"
 
 
-def _path_kernels(csgraph: Any, *_: Any, **__: Any) -> Iterator["Form"]:
-    yield from catalog.forms("shortest paths", index=_index_of(csgraph))
-    yield from catalog.forms("regroup", value="float64", index="int32")
+def _path_kernels(csgraph: Any, directed: Any = True, *rest: Any, **named: Any) -> Iterator["Form"]:
+    is_unweighted = rest[2] if len(rest) > 2 else named.get("unweighted")
+    search = "unweighted paths" if is_unweighted else "weighted paths"
+    yield from catalog.forms(search, index=_index_of(csgraph))
+    if not directed:
+        yield from catalog.forms("both directions", "regroup", value="float64", index="int32")
+
+
+def _kernels_of_shortest_path(
+    csgraph: Any, method: Any = "auto", directed: Any = True, *rest: Any, **named: Any
+) -> Iterator["Form"]:
+    return _path_kernels(csgraph, directed, None, *rest[:2], **named)
 
 
 def _cost(result: Any, csgraph: Any, *_: Any, **__: Any) -> Cost:
@@ -94,7 +103,7 @@ def _origins(indices: Any, size: int) -> Array:
 @serves(
     "dijkstra",
     [f"{_PACKAGE}:dijkstra"],
-    Gain(_visits_of_dijkstra, _LEAST_VISITS, _LEAST_VISITS, 25),
+    Gain(_visits_of_dijkstra, _LEAST_VISITS, _LEAST_VISITS, 40),
     _path_kernels,
     _cost,
 )
@@ -129,8 +138,8 @@ def _looks_sparse(csgraph: Any) -> bool:
 @serves(
     "shortest_path",
     [f"{_PACKAGE}:shortest_path"],
-    Gain(_visits_of_shortest_path, _LEAST_VISITS, _LEAST_VISITS, 25),
-    _path_kernels,
+    Gain(_visits_of_shortest_path, _LEAST_VISITS, _LEAST_VISITS, 40),
+    _kernels_of_shortest_path,
     _cost,
 )
 def shortest_path(

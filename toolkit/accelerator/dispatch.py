@@ -64,6 +64,7 @@ def _start_or_wait(
     count = len({form.name, *(other.name for other in others)})
     if operation.gain.scipy_seconds(*arguments, **keywords) <= compiling.seconds_to_compile(count):
         compiling.start_and_refuse(form, others)
+    compiling.share_with_background([other for other in others if other.name != form.name])
 
 
 def _call(

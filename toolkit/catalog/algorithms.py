@@ -111,6 +111,7 @@ _COUNT_PRODUCTS = _kernel("sparse.products.spgemm_count:count_spgemm")
 _CSR_TIMES_DENSE = _kernel("sparse.products.csr_spmm:csr_spmm", lanes=_all_lanes)
 _CSC_TIMES_DENSE = _kernel("sparse.products.scatter_spmm:csc_spmm", lanes=_all_lanes)
 _COMBINE_VECTORS = _kernel("solvers.krylov.steps:combine_vectors")
+_TRACE_ORIGINS = _kernel("graphs.paths:trace_origins")
 _FIND_ROW_STARTS = _kernel("sparse.structure.row_indices:compress_rows", item=_index)
 
 ALGORITHMS: dict[str, list[Entry]] = {
@@ -385,12 +386,9 @@ ALGORITHMS: dict[str, list[Entry]] = {
     "lsmr": _krylov("bidiagonal:extend_left", "lsmr:advance"),
     "taylor series": _krylov("taylor:add_term", "taylor:sum_series"),
     # Graphs
-    "shortest paths": [
-        _CHECK,
-        *(_kernel(f"graphs.paths:{name}") for name in ("search_weighted", "search_unweighted")),
-        _kernel("graphs.paths:trace_origins"),
-        _kernel("graphs.undirected:join_directions"),
-    ],
+    "weighted paths": [_CHECK, _kernel("graphs.paths:search_weighted"), _TRACE_ORIGINS],
+    "unweighted paths": [_CHECK, _kernel("graphs.paths:search_unweighted"), _TRACE_ORIGINS],
+    "both directions": [_kernel("graphs.undirected:join_directions")],
     "weak components": [
         _kernel("graphs.components:join_along_edges"),
         _kernel("graphs.components:number_components"),

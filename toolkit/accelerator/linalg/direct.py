@@ -120,7 +120,10 @@ def spsolve(
 
 
 def _forms_for_factoring(size: int, nnz: int, data: Array, *_: Any, **keywords: Any) -> Any:
-    return [] if _keeps_superlu(keywords) else _forms(size, nnz, data)
+    """While ours compile, SuperLU factors. The few kernels that solve with its factors go first."""
+    yield from factors.forms_for_superlus(data.dtype, np.empty(0))
+    if not _keeps_superlu(keywords):
+        yield from _forms(size, nnz, data)
 
 
 def _keeps_superlu(keywords: dict[str, Any]) -> bool:

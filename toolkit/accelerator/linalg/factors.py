@@ -43,7 +43,6 @@ def solve_by_columns(system: "System", b: Array, trans: str) -> Array:
 class _Factors:
     """All but `solve` and `shape` is SuperLU's own, which factors the matrix when first asked."""
 
-    _algorithm: str
     # A value of TENSORSMITH. The factors stay fast after the accelerator has stopped.
     _mode: str
 
@@ -94,8 +93,6 @@ class _Factors:
 
 
 class OwnFactors(_Factors):
-    _algorithm = "solve with fronts"
-
     def __init__(self, system: "System", superlu: Callable[[], Any]) -> None:
         matrix = system.matrix
         super().__init__(matrix.shape[0], matrix.data.dtype, system.solve_flops // 2, superlu)
@@ -108,8 +105,6 @@ class OwnFactors(_Factors):
 
 
 class SuperLusFactors(_Factors):
-    _algorithm = "triangular solve"
-
     def __init__(self, superlu: Any, dtype: DType, mode: str) -> None:
         super().__init__(superlu.shape[0], dtype, superlu.nnz, lambda: superlu)
         self._mode = mode
@@ -140,8 +135,15 @@ def solve(factors: _Factors, rhs: Any, trans: Any) -> Array:
         return factors._solve(b, trans.upper())
 
 
+def forms_for_superlus(dtype: DType, rhs: Any) -> Iterator["Form"]:
+    yield from solver_forms("regroup", dtype, bucketed=0)
+    yield from solver_forms("triangular solve", dtype, rhs)
+
+
 def _forms(factors: _Factors, rhs: Any, _: str) -> Iterator["Form"]:
-    return solver_forms(factors._algorithm, factors._dtype)
+    if isinstance(factors, SuperLusFactors):
+        return forms_for_superlus(factors._dtype, rhs)
+    return solver_forms("solve with fronts", factors._dtype)
 
 
 _SOLVE = Operation(

@@ -51,21 +51,24 @@ class Evolution:
         space.combine(self._term, 1, self._total)
         self._scalars = np.array([shift, 1], dtype)
         self._terms = space.block(0, start.size)
-        self._loop = Loop(space, self._iteration, [a], 0)
+        self._loop = self._new_loop()
 
     @property
     def now(self) -> Array:
         """It changes with each step."""
         return self._total.reshape(self._shape)
 
-    def _iteration(self) -> None:
-        is_vector = len(self._term) == self._shape[0]
-        term, product = (
-            each if is_vector else each.reshape(self._shape) for each in (self._term, self._product)
-        )
-        self._a.multiply(term, product)
-        vectors = self._product, self._term, self._total, self._terms, self._terms.shape[1]
-        self._space.stage(taylor.add_term, self._scalars, *vectors)
+    def _new_loop(self) -> Loop:
+        a, space, terms = self._a, self._space, self._terms
+        shape = self._shape if len(self._term) > self._shape[0] else self._shape[:1]
+        term, product = self._term.reshape(shape), self._product.reshape(shape)
+        arguments = self._scalars, product, term, self._total, terms, terms.shape[1]
+
+        def iteration() -> None:
+            a.multiply(term, product)
+            space.stage(taylor.add_term, *arguments)
+
+        return Loop(space, iteration, [a], 0)
 
     def expect(self, terms: int) -> None:
         """So many are to come at most, which tells whether the matrix is worth tuning."""
@@ -85,7 +88,7 @@ class Evolution:
     def fill_from_series(self, points: Array, spacing: float, degree: int, per_step: int) -> None:
         """Set `points[1:]`, where `points[0]` is now. One series serves all within a step."""
         self._terms = self._space.block(degree, len(self._term), zeroed=False)
-        self._loop = Loop(self._space, self._iteration, [self._a], 0)
+        self._loop = self._new_loop()
         self.expect(degree * math.ceil((len(points) - 1) / per_step))
         for first in range(0, len(points) - 1, per_step):
             count = min(per_step, len(points) - 1 - first)

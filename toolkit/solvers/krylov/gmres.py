@@ -28,15 +28,19 @@ class _Cycles:
         self.x, self.b_norm, self.r_norm = system.start(space, self._r, self._w)
         self._b[:] = system.b
         space.state[stages.EPSILON] = np.finfo(dtype).eps
-        self._loop = Loop(space, self._iteration, [system.a, *system.m.operators], most)
-        self._update(0)  # it loads the kernel, which must not be missed once a callback has run
+        a, m, v, w = system.a, system.m, self._v, self._w
+        product, problem = (
+            w if m.operator is None else self._r,
+            (self._scalars, self._basis, restart),
+        )
 
-    def _iteration(self) -> None:
-        a, m, v, w = self._system.a, self._system.m, self._v, self._w
-        product = w if m.operator is None else self._r
-        a.multiply(v, product)
-        m.multiply_unless_fused(product, w)
-        self.space.stage(stages.extend, self._scalars, self._basis, self._restart, m.diagonal, w, v)
+        def iteration() -> None:
+            a.multiply(v, product)
+            m.multiply_unless_fused(product, w)
+            space.stage(stages.extend, *problem, m.diagonal, w, v)
+
+        self._loop = Loop(space, iteration, [a, *m.operators], most)
+        self._update(0)  # it loads the kernel, which must not be missed once a callback has run
 
     def _update(self, columns: int) -> None:
         problem = self._scalars, self._basis, self._restart

@@ -22,6 +22,8 @@ _FIRST_REVIEW, _MOST_REPLAYS = 4, 8
 class Loop:
     """`iteration` launches one, with a product for each of `operators`. `most` may be needed.
 
+    It must be no method of the loop's owner, or the vectors would wait for the garbage collector.
+
     A NaN or an infinity is a NotFiniteError. Once a callback has seen the solve, NumPy reports it
     instead, and the method goes on.
     """
