@@ -1,4 +1,4 @@
-"""The life of a child process: it runs the jobs that it is sent, the urgent ones first.
+"""The life of a child process: it runs the jobs that it is sent, the most urgent first.
 
 Requests and replies are lines of pickles in hexadecimal. The bytes of a reply's arrays follow its
 line as they are. A child finishes its jobs even if its parent ends, and leaves when it has had
@@ -27,7 +27,7 @@ class Request(NamedTuple):
     # Pickled apart, so that the thread that listens imports nothing.
     job: bytes
     claim: str | None
-    is_urgent: bool
+    urgency: float
 
 
 class Reply(NamedTuple):
@@ -97,7 +97,7 @@ class _Server:
                     lambda: self._requests or not self._has_parent, _IDLE_SECONDS
                 )
                 request = max(
-                    self._requests.values(), key=lambda each: each.is_urgent, default=None
+                    self._requests.values(), key=lambda each: each.urgency, default=None
                 )
             if request is not None:
                 self._run(request)

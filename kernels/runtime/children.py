@@ -144,7 +144,7 @@ def most_at_once() -> int:
 
 def call(job: Callable[[], Result], claim: str | None = None) -> Result:
     """Wait for a child to run a job. Each thread that calls this has a child of its own."""
-    request = Request("", pickle.dumps(job), claim, is_urgent=True)
+    request = Request("", pickle.dumps(job), claim, urgency=0)
     while True:
         try:
             child, is_new = _idle.pop(), False

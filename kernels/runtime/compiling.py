@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import math
 import os
 import pickle
 import pkgutil
@@ -100,12 +101,12 @@ def _collect_replies() -> None:
             _compiled[name] = code
 
 
-def _hurry(form: Form) -> bool:
-    """Whether the background's child has yet to compile a form, which it then does next."""
+def _hurry(form: Form, urgency: float = math.inf) -> bool:
+    """Whether the background's child has yet to compile a form, which it then does sooner."""
     background = _children().background
     request = background.unanswered.get(form.name)
-    if request is not None and not request.is_urgent:
-        background.start(request._replace(is_urgent=True))
+    if request is not None and request.urgency < urgency:
+        background.start(request._replace(urgency=urgency))
     return request is not None
 
 
@@ -162,15 +163,15 @@ def seconds_to_compile(count: int) -> float:
     return _START_SECONDS + count * _KERNEL_SECONDS / min(2, _children().most_at_once())
 
 
-def _start(form: Form, is_urgent: bool) -> None:
+def _start(form: Form, urgency: float) -> None:
     children, claim = _children(), _claim(form)
-    if form.name in children.background.unanswered or not claims.take(claim):
+    if _hurry(form, urgency) or not claims.take(claim):
         return
     if cache.read(form.name):  # the claim's last holder has just finished
         claims.release(claim)
         return
     try:
-        request = children.Request(form.name, pickle.dumps(_job(form)), claim, is_urgent)
+        request = children.Request(form.name, pickle.dumps(_job(form)), claim, urgency)
         children.background.start(request)
     except children.NoChildError as error:
         claims.release(claim)
@@ -183,7 +184,7 @@ def share_with_background(forms: Sequence[Form]) -> None:
     if children.most_at_once() > 1 and not children.background.unanswered:
         with contextlib.suppress(CompilerError):
             for form in forms[::2]:
-                _start(form, is_urgent=False)
+                _start(form, urgency=0)
 
 
 def start_and_refuse(form: Form, others: Iterable[Form] = ()) -> None:
@@ -195,11 +196,11 @@ def start_and_refuse(form: Form, others: Iterable[Form] = ()) -> None:
         return
     if form.name in _failures:
         raise CompilerError(_failures[form.name])
-    if not _hurry(form):
-        _start(form, is_urgent=True)
-    for other in others:
-        if other.name not in _failures:
-            _start(other, is_urgent=False)
+    # What was missed last is likeliest to be wanted again, as in a loop after a program's setup.
+    now = time.monotonic()
+    for place, each in enumerate([form, *others]):
+        if each.name not in _failures:
+            _start(each, now - 1e-6 * place)
     _refuse(form)
 
 

@@ -37,7 +37,7 @@ def test_the_backgrounds_child_gives_way_and_most_of_all_to_a_pool(threads, nice
     code = f"""{SETUP}
     import functools, pickle
     job = pickle.dumps(functools.partial(os.nice, 0))
-    children.background.start(children.Request("job", job, None, False))
+    children.background.start(children.Request("job", job, None, 0))
     while not (replies := children.background.replies()):
         time.sleep(0.01)
     print(replies[0].result)

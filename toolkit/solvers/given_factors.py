@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
-from tensorsmith.core.checks import Array
+from tensorsmith.core.checks import Array, DType
 from tensorsmith.solvers.graph import inverse_of
 from tensorsmith.solvers.right_sides import solve_in_blocks
 from tensorsmith.solvers.triangular import Triangle, finite_solution
@@ -35,3 +36,9 @@ class GivenFactors:
         if trans == "H" and dtype.kind == "c":
             return self.solve(b.conj(), "T").conj()
         return solve_in_blocks(lambda block: self._solve_block(block, trans != "N"), b, dtype)
+
+
+def load_kernels(dtype: DType) -> None:
+    """Those that copying factors and solving for a vector need, by a system of one unknown."""
+    one, place = scipy.sparse.eye_array(1, dtype=dtype, format="csc"), np.zeros(1, np.intp)
+    GivenFactors(one, one, place, place).solve(np.ones(1, dtype), "N")

@@ -22,11 +22,13 @@ from tensorsmith.core.lazy_module import LazyModule
 
 if TYPE_CHECKING:
     from tensorsmith.accelerator.linalg import factors
+    from tensorsmith.kernels.runtime import compiling
     from tensorsmith.kernels.runtime.compiling import Form
     from tensorsmith.solvers import right_sides, system
     from tensorsmith.sparse.formats import csr
 else:
     factors = LazyModule("tensorsmith.accelerator.linalg.factors")
+    compiling = LazyModule("tensorsmith.kernels.runtime.compiling")
     right_sides = LazyModule("tensorsmith.solvers.right_sides")
     system = LazyModule("tensorsmith.solvers.system")
     csr = LazyModule("tensorsmith.sparse.formats.csr")
@@ -135,13 +137,16 @@ def splu(size: int, nnz: int, data: Array, indices: Array, indptr: Array, **keyw
     dtype = require_floats(data.dtype)
     width = _band_width(size, indices, indptr) if size >= _LEAST_SIZE else None
     is_thin = width is not None and max(width, nnz / size) <= _THIN_BAND
+    solving_faster = functools.partial(
+        factors.SuperLusFactors, dtype=dtype, mode=dispatch.mode_of_call.get()
+    )
     if is_thin or _keeps_superlu(keywords):
-        solving_faster = functools.partial(
-            factors.SuperLusFactors, dtype=dtype, mode=dispatch.mode_of_call.get()
-        )
         reason = "a thin band" if is_thin else "it asks for SuperLU's own factors"
         raise Declined(reason, then=solving_faster)
-    with declining_doubts():
-        own = _system_of(size, data, indices, indptr)
+    try:
+        with declining_doubts():
+            own = _system_of(size, data, indices, indptr)
+    except compiling.NotReadyError:
+        raise Declined(dispatch.COMPILING, then=solving_faster) from None
     copies = own.matrix.data, own.matrix.indices, own.matrix.indptr
     return factors.OwnFactors(own, functools.partial(_scipys_gstrf, size, nnz, *copies, **keywords))

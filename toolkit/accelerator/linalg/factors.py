@@ -117,6 +117,7 @@ class SuperLusFactors(_Factors):
             self._solves_left -= b.size // self._size
             if self._solves_left >= 0:
                 raise Declined("too few solves yet to repay a copy of SuperLU's factors")
+            given_factors.load_kernels(self._dtype)  # a missing one must not waste the copy
             superlu = self._superlu()
             copy = given_factors.GivenFactors(superlu.L, superlu.U, superlu.perm_r, superlu.perm_c)
             # The program may have edited these attributes, which SuperLU itself does not read.
