@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import dataclasses
 import gzip
 import statistics
 import subprocess
@@ -22,13 +23,13 @@ from inputs import DEFAULT_FOLDER
 from race import busy_core, median_seconds, print_table
 
 import tensorsmith as ts
+from tensorsmith.advice import jobs
+from tensorsmith.advice.measurement import MatrixSummary
+from tensorsmith.advice.runner import Comparison
+from tensorsmith.advice.timings import timing_of
+from tensorsmith.advice.verdict import Verdict, verdict_of
 from tensorsmith.cli import profile
 from tensorsmith.cli.sample import sample_matrix
-from tensorsmith.profiling import jobs
-from tensorsmith.profiling.measurement import MatrixSummary
-from tensorsmith.profiling.runner import Comparison
-from tensorsmith.profiling.timings import timing_of
-from tensorsmith.profiling.verdict import Verdict, verdict_of
 
 DEFAULT_MATRIX = "default"
 READ_ROUNDS = 7
@@ -51,7 +52,7 @@ def _by_race(matrix: Any) -> Verdict | None:
     """The command's sampling of the jobs that choose the format, on a new copy of the matrix."""
     summary = MatrixSummary("", *matrix.shape, matrix.nnz, "", [])
     deciding = [
-        job._replace(prepare=partial(_without_scipy, job.prepare))
+        dataclasses.replace(job, prepare=partial(_without_scipy, job.prepare))
         for job in jobs.dense_products(matrix.copy(), summary, 32, tunings=0)
         if job.decides
     ]

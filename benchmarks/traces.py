@@ -13,7 +13,7 @@ from race import print_table
 
 from tensorsmith.schemas import runtime
 
-RUN = Path(__file__).resolve().parents[1] / "tests" / "profiling" / "jax_run.xplane.pb"
+RUN = Path(__file__).resolve().parents[1] / "tests" / "profiles" / "jax_run.xplane.pb"
 # Picoseconds between two repeats, which is longer than the run.
 PERIOD = 10**11
 

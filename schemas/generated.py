@@ -454,6 +454,41 @@ class Profile(Message):
 
 
 @dataclass(eq=False, repr=False)
+class OtherCost(Message):
+    """
+    A function that was not served, with the FILE:LINE and the text of the user's line for it.
+    """
+
+    function: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+
+    seconds: "float" = betterproto2.field(2, betterproto2.TYPE_DOUBLE)
+
+    source: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
+
+    code: "str" = betterproto2.field(4, betterproto2.TYPE_STRING)
+
+
+@dataclass(eq=False, repr=False)
+class ProgramTimes(Message):
+    """
+    Where all of a program's time went, by samples of its stack.
+    """
+
+    passed_seconds: "float" = betterproto2.field(1, betterproto2.TYPE_DOUBLE)
+
+    busy_seconds: "float" = betterproto2.field(2, betterproto2.TYPE_DOUBLE)
+    """
+    Of all processes together.
+    """
+
+    served_seconds: "float" = betterproto2.field(3, betterproto2.TYPE_DOUBLE)
+
+    costs: "list[OtherCost]" = betterproto2.field(4, betterproto2.TYPE_MESSAGE, repeated=True)
+
+    findings: "list[str]" = betterproto2.field(5, betterproto2.TYPE_STRING, repeated=True)
+
+
+@dataclass(eq=False, repr=False)
 class RecordedOp(Message):
     """
     More about the instruction whose counter is at profile_index. Figures are for all its calls.
@@ -482,6 +517,13 @@ class RecordedOp(Message):
     """
 
     traced: "TracedOp | None" = betterproto2.field(8, betterproto2.TYPE_MESSAGE, optional=True)
+
+    source_file: "str" = betterproto2.field(9, betterproto2.TYPE_STRING)
+    """
+    Of a recorded call: the user's line from which it took the most time.
+    """
+
+    source_line: "int" = betterproto2.field(10, betterproto2.TYPE_INT32)
 
 
 @dataclass(eq=False, repr=False)
@@ -518,6 +560,18 @@ class Recording(Message):
     trace: "TraceFacts | None" = betterproto2.field(9, betterproto2.TYPE_MESSAGE, optional=True)
     """
     Set if the profile was made from another program's trace.
+    """
+
+    notes: "list[str]" = betterproto2.field(10, betterproto2.TYPE_STRING, repeated=True)
+    """
+    What the reader of a recording's report should know.
+    """
+
+    program: "ProgramTimes | None" = betterproto2.field(
+        11, betterproto2.TYPE_MESSAGE, optional=True
+    )
+    """
+    Set if `tensorsmith run` made the recording.
     """
 
 
@@ -571,7 +625,8 @@ class TracedOp(Message):
 
     pool_nanoseconds: "int" = betterproto2.field(6, betterproto2.TYPE_INT64)
     """
-    From the ends of its events until XLA's thread pool had finished the work.
+    From the ends of its events until XLA's thread pool had finished the work. From format
+    version 2 on, the op's counter includes this.
     """
 
     padding_bytes: "int" = betterproto2.field(7, betterproto2.TYPE_INT64)

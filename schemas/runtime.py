@@ -6,7 +6,6 @@ Our descriptors have a pool of their own, so those of TensorFlow, JAX or xprof c
 import functools
 import math
 import reprlib
-import struct
 from collections.abc import Iterable, Iterator
 from importlib import resources
 from typing import Any, NamedTuple
@@ -195,15 +194,3 @@ def to_google(message: Any) -> Any:
     target = schema(message._schema_name).google()
     _fill(target, message, message._schema_name, 0)
     return target
-
-
-def retired_number(message: Any, number: int) -> float | None:
-    """The float or double that an old writer put in a field that is now reserved."""
-    formats = {1: "<d", 5: "<f"}
-    if message._unknown_fields:
-        parsed = parse(message._schema_name, message._unknown_fields)
-        for field in list(unknown_fields.UnknownFieldSet(parsed))[::-1]:
-            if field.field_number == number and (code := formats.get(field.wire_type)):
-                raw = field.data.to_bytes(struct.calcsize(code), "little")
-                return float(struct.unpack(code, raw)[0])
-    return None

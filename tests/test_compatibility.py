@@ -51,14 +51,14 @@ def members(prefix, value, base=object):
 
 def returned_objects():
     op, module = ts.tune(np.eye(2), format="csr"), io.StringIO("f {\n x = f32[] parameter(0)\n}")
-    report = ts.SparseProfiler.load_report(HERE / "profiling" / "report_version_1.json")
+    report = ts.SparseProfiler.load_report(HERE / "profiles" / "report_version_1.json")
     (accelerator := ts.accelerate()).stop()
     return {
         "accelerate()": accelerator,
         "convert()": ts.convert(np.eye(2), "rle"),
         "dim()": ts.dim("N"),
         "distribute()": DistributedOperator,
-        "load_profile()": ts.load_profile(HERE / "profiling" / "profile_version_1.pb"),
+        "load_profile()": ts.load_profile(HERE / "profiles" / "profile_version_1.pb"),
         "plan_tiles()": ts.plan_tiles((2,), (1,)),
         "profile()": ts.profile(),
         "profile().report()": ts.read_hlo(io.StringIO(module.getvalue())).report(),
@@ -109,24 +109,30 @@ STORED = {
     "profile_version_1.pb": ("72ad7c7bdb3e", "solve/inner"),
     "profile_version_1.xplane.pb": ("31c92259459e", "matmul"),
     "report_version_1.json": ("af1ed417a312", "vs SciPy"),
+    "trace_version_1.pb": ("d277419b92e4", "100 us"),
 }
 
 
 @pytest.mark.parametrize("name", STORED)
 def test_each_stored_file_is_as_it_was_saved_and_opens(name, capsys):
-    path, (digest, expected) = HERE / "profiling" / name, STORED[name]
+    path, (digest, expected) = HERE / "profiles" / name, STORED[name]
     assert hashlib.sha256(path.read_bytes()).hexdigest().startswith(digest)
     assert cli.main(["report", str(path)]) == 0
     assert expected in capsys.readouterr().out
 
 
 def test_stored_files_open_whole(tmp_path):
-    old = HERE / "profiling" / "profile_version_1.pb"
+    old = HERE / "profiles" / "profile_version_1.pb"
     ts.load_profile(old).save(new := tmp_path / "again.pb")
     assert SavedProfile.decode(new.read_bytes()) == SavedProfile.decode(old.read_bytes())
     old = old.with_name("report_version_1.json")
     ts.SparseProfiler.load_report(old).save(new := tmp_path / "again.json")
-    assert json.loads(new.read_bytes()) == json.loads(old.read_bytes())
+    migrated = json.loads(new.read_bytes())
+    added = {"role", "origin", "columns", "scipy_format"}
+    assert any(added & record["labels"].keys() for record in migrated["measurements"])
+    for record in migrated["measurements"]:
+        record["labels"] = {key: text for key, text in record["labels"].items() if key not in added}
+    assert migrated == json.loads(old.read_bytes()) | {"version": 2}
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from tensorsmith.sparse.formats.registry import storage_of
 from tensorsmith.testing import layouts, tilings
 
 matplotlib.use("agg")
-STORED = ROOT / "tests" / "profiling"
+STORED = ROOT / "tests" / "profiles"
 HOSTILE = "<script>$x^$</script>"
 
 

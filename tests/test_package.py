@@ -57,7 +57,7 @@ def test_manual_snippets_run(page, tmp_path, monkeypatch, capsys):
         names[name]()
 
     # The files that the manual's commands name. The README's own commands are those of CI.
-    shutil.copy(ROOT / "tests" / "layout" / "tiled.hlo.txt", "module.hlo.txt")
+    shutil.copy(ROOT / "tests" / "hlo" / "tiled.hlo.txt", "module.hlo.txt")
     with gzip.open("matrix.mtx.gz", "wt") as file:
         file.write("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 3\n")
     for line in "".join(code for language, code in blocks if language == "sh").splitlines():

@@ -13,7 +13,7 @@ import pytest
 import tensorsmith as ts
 from foreign_arrays import USES, check_like_numpy
 from support import ROOT, run_command
-from tensorsmith.layout.trip_counts import TripCounts
+from tensorsmith.hlo.trip_counts import TripCounts
 
 if not os.environ.get("TENSORSMITH_PEERS"):
     pytest.skip("the peers are installed only by `nox -s peers`", allow_module_level=True)
@@ -65,7 +65,7 @@ def test_a_tensor_with_gradients_is_refused_with_advice():
 
 def test_xprof_lists_our_ops(tmp_path):
     path = tmp_path / "host.xplane.pb"
-    ts.load_profile(ROOT / "tests" / "profiling" / "profile_version_1.pb").save(path)
+    ts.load_profile(ROOT / "tests" / "profiles" / "profile_version_1.pb").save(path)
     trace, _ = xspace_to_tool_data([str(path)], "trace_viewer", {"use_saved_result": False})
     names = [event["name"] for event in json.loads(trace)["traceEvents"] if event.get("ph") == "X"]
     assert sorted(names) == ["matmul"] * 3 + ["pack", "solve", "solve/inner", "transpose"]

@@ -1,5 +1,8 @@
 # ruff: noqa: TID251
 from .accelerator.switch import accelerate as accelerate
+from .advice.config import BenchmarkConfig as BenchmarkConfig
+from .advice.measurement import PerformanceMeasurement as PerformanceMeasurement
+from .advice.profiler import SparseProfiler as SparseProfiler
 from .broadcast.axis_ops import AxisOp as AxisOp
 from .broadcast.dimension import dim as dim
 from .broadcast.fact import Fact as Fact
@@ -10,16 +13,13 @@ from .broadcast.op import MultiBroadcastTo as MultiBroadcastTo
 from .broadcast.shapes import broadcast_shapes as broadcast_shapes
 from .core.threads import get_num_threads as get_num_threads
 from .core.threads import set_num_threads as set_num_threads
-from .layout.hlo import read_hlo as read_hlo
+from .hlo.module import read_hlo as read_hlo
 from .layout.layout import Layout as Layout
 from .layout.pack import pack as pack
 from .layout.pack import unpack as unpack
 from .products.matmul import matmul as matmul
-from .profiling.config import BenchmarkConfig as BenchmarkConfig
-from .profiling.measurement import PerformanceMeasurement as PerformanceMeasurement
-from .profiling.profiler import SparseProfiler as SparseProfiler
-from .profiling.trace.files import load_profile as load_profile
-from .profiling.trace.recorder import profile as profile
+from .profiles.reading.files import load_profile as load_profile
+from .profiles.recording.recorder import profile as profile
 from .readers.read import read as read
 from .solvers.direct import factorize as factorize
 from .solvers.direct import solve as solve

@@ -1,4 +1,4 @@
-"""Record tests/profiling/jax_run.xplane.pb with JAX, without a trace of the machine in it."""
+"""Record tests/profiles/jax_run.xplane.pb with JAX, without a trace of the machine in it."""
 
 import tempfile
 from pathlib import Path
@@ -7,7 +7,7 @@ import jax
 
 from tensorsmith.schemas import XSpace
 
-FIXTURE = Path(__file__).resolve().parents[1] / "tests" / "profiling" / "jax_run.xplane.pb"
+FIXTURE = Path(__file__).resolve().parents[1] / "tests" / "profiles" / "jax_run.xplane.pb"
 # The tests know these lines by their numbers.
 MODEL = """import jax, jax.numpy as jnp
 def cnn(x, kernel):

@@ -96,9 +96,7 @@ class _Server:
                 self._changed.wait_for(
                     lambda: self._requests or not self._has_parent, _IDLE_SECONDS
                 )
-                request = max(
-                    self._requests.values(), key=lambda each: each.urgency, default=None
-                )
+                request = max(self._requests.values(), key=lambda each: each.urgency, default=None)
             if request is not None:
                 self._run(request)
             elif not (self._is_sending_arrays and self._has_parent):

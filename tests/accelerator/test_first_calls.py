@@ -7,10 +7,13 @@ import sys
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.sparse.linalg
 
 import tensorsmith as ts
 from support import RUN, cold_cache, python_in, report_rows, run_python, wait_until, write_code
+from tensorsmith.accelerator.linalg import direct, factors
 from tensorsmith.accelerator.sparse import products
+from tensorsmith.kernels.runtime import compiling
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 SETUP = """
@@ -38,7 +41,7 @@ def test_a_call_that_scipy_would_take_longer_for_waits(tmp_path):
         short.has_canonical_format = long.has_canonical_format = True
         with ts.accelerate() as on:
             short.argmax(axis=1), long.argmax(axis=1)
-        print(*[row[1::2] for row in on.report().rows if row[0] == "argmax, argmin"])
+        print(*[row[1:6:2] for row in on.report().rows if row[0] == "argmax, argmin"])
     """
     expected = "['1', '1', 'its kernel was still compiling (1)']"
     assert run_python(code, **cold_cache(tmp_path)) == expected
@@ -153,3 +156,17 @@ def test_a_fork_at_any_time_in_another_threads_first_call_leaves_the_child_whole
         print(os.wait()[1], end="", flush=True)
     """
     assert run_python(code, TENSORSMITH="wait") == "0" * 8
+
+
+def test_factors_that_superlu_made_while_ours_compiled_are_served_later(monkeypatch):
+    def not_ready(*_):
+        raise compiling.NotReadyError
+
+    line = sp.diags_array([-1.0, 4, -1], offsets=[-1, 0, 1], shape=(20, 20))
+    a, b = sp.kronsum(line, line, format="csc"), np.ones(400)
+    monkeypatch.setattr(direct, "_system_of", not_ready)
+    with ts.accelerate(always=True):
+        lu = scipy.sparse.linalg.splu(a)
+        solutions = [lu.solve(b) for _ in range(20)]
+    assert all(np.allclose(a @ x, b) for x in solutions)
+    assert type(lu) is factors.SuperLusFactors

@@ -51,7 +51,7 @@ def test_always_serves_small_calls_beside_an_accelerator_of_the_programs_own():
         from tensorsmith.accelerator import tally
         ts.accelerate().stop()
         sp.eye_array(3, format="csr").tocsc()
-        print(tally.totals().calls["tocsc", tally.SERVED])
+        print(tally.totals().calls[tally.Key("tocsc", tally.SERVED)])
     """
     assert run_python(code, TENSORSMITH="always") == "1"
 
@@ -82,7 +82,7 @@ def test_a_large_call_neither_runs_nor_hides_them(tmp_path, name, served):
         from tensorsmith.accelerator import tally
         print((sp.eye_array(100_000, format="csr") @ np.ones(100_000)).sum())
         import {name}
-        print(tally.totals().calls["sparse @ vector", tally.SERVED])
+        print(tally.totals().calls[tally.Key("sparse @ vector", tally.SERVED)])
     """
     script = write_code(tmp_path / "s.py", code)
     status, output, errors = python_in(tmp_path, *RUN, "--wait", script)

@@ -109,7 +109,7 @@ def test_workers_do_not_each_compile_the_same_kernel(tmp_path, mode):
         import time
         from tensorsmith.accelerator import tally
         barrier.wait()
-        while not tally.totals().calls["sparse @ vector", tally.SERVED]:
+        while not tally.totals().calls[tally.Key("sparse @ vector", tally.SERVED)]:
             work()
             time.sleep(0.1)
 

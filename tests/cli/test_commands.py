@@ -73,7 +73,7 @@ def test_the_first_profile_shows_progress_and_compiles_nothing_while_it_times(tm
         import contextlib, io, scipy.sparse, sys
         from tensorsmith import cli
         from tensorsmith.kernels.runtime import compiling
-        from tensorsmith.profiling import runner
+        from tensorsmith.advice import runner
         sample = runner._samples_in_turns
         def watched(*arguments):
             before = len(compiling._compiled)

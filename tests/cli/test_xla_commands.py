@@ -1,6 +1,5 @@
 import gzip
 import json
-import struct
 
 import pytest
 
@@ -11,14 +10,12 @@ from tensorsmith.schemas import (
     HloExecutionProfileData,
     HloInstructionInfo,
     HloProfilePrinterData,
-    Metrics,
-    Node,
     Profile,
 )
 
 CASES = SHARED / "cases" / "xla"
-TILED = ROOT / "tests" / "layout" / "tiled.hlo.txt"
-SAVED = ROOT / "tests" / "profiling" / "profile_version_1.pb"
+TILED = ROOT / "tests" / "hlo" / "tiled.hlo.txt"
+SAVED = ROOT / "tests" / "profiles" / "profile_version_1.pb"
 
 
 def printed(capsys, *arguments):
@@ -91,7 +88,7 @@ def test_pages_of_other_profiles(capsys, tmp_path):
 
 def xla_profile(counters):
     old = HloInstructionInfo("%old\x1b", category="copy", optimal_seconds=-1, profile_index=2)
-    old.merge(b"\x35" + struct.pack("<f", 4096))
+    old.bytes_accessed = 4096
     infos = [
         HloInstructionInfo("%dot", "", "dot", 3000, -1, 1e-6, 1, 2**20),
         old,
@@ -117,7 +114,7 @@ def test_xlas_text_profile(as_json, capsys, tmp_path):
         "6000 cycles ( 60.00% 60Σ) :: 3.0 usec (1.0 optimal) :: 1.00GFLOP/s :: :: "
         "325.52GiB/s :: 174.76B/cycle :: %dot"
     )
-    traffic = "0.00B/s :: 0.00B/cycle" if as_json else "3.81GiB/s :: 2.05B/cycle"
+    traffic = "3.81GiB/s :: 2.05B/cycle"
     assert lines[6] == f"2000 cycles ( 20.00% 80Σ) :: 1.0 usec :: :: :: {traffic} :: %old\\x1b"
     assert "2.000 microseconds above the optimum, by category:" in lines
     assert "3.000 ( 75.00%) dot" in lines and not any("%idle" in line for line in lines)
@@ -134,28 +131,13 @@ def test_profiles_of_xprof_and_jax(capsys, tmp_path):
     assert any(line.startswith("ynn_fusion jit_mlp 2 41.1 us") for line in lines)
 
 
-def test_old_op_profiles_show_their_bytes(capsys, tmp_path):
-    metrics = Metrics.decode(Metrics(raw_time=1e6).encode() + b"\x69" + struct.pack("<d", 2048))
-    (tmp_path / "old.pb").write_bytes(Profile(Node("all", children=[Node("op", metrics)])).encode())
-    leaf = {"name": "op", "metrics": {"time": 1, "rawTime": 1e6, "rawBytesAccessed": 2048}}
-    (tmp_path / "old.json").write_text(json.dumps({"byCategory": {"children": [leaf]}}), "utf-16")
-    for name in "old.pb", "old.json":
-        assert printed(capsys, "report", tmp_path / name)[-1] == "op 1 us 100.0% 2.0 kB 2.05"
-
-
 def test_an_op_profile_with_only_shares(capsys, tmp_path):
-    def metrics(share):
-        return Metrics.decode(struct.pack("<Bd", 9, share))
-
     shares = {"negate": 0.2, "tanh": 0.75}
-    nodes = [Node(name, metrics(share)) for name, share in shares.items()]
-    (tmp_path / "a").write_bytes(Profile(Node("all", metrics(1), nodes)).encode())
     leaves = [{"name": name, "metrics": {"time": share}} for name, share in shares.items()]
-    (tmp_path / "b").write_text(json.dumps({"by_category": {"children": leaves}}))
-    for name in "ab":
-        lines = printed(capsys, "report", tmp_path / name, "--output", page := tmp_path / "p.html")
-        assert lines[1] == "2 ops, by their shares of the time" and "75.0%" in page.read_text()
-        assert lines[-2:] == ["tanh 75.0%", "negate 20.0%"]
+    (path := tmp_path / "p").write_text(json.dumps({"by_category": {"children": leaves}}), "utf-16")
+    lines = printed(capsys, "report", path, "--output", page := tmp_path / "p.html")
+    assert lines[1] == "2 ops, by their shares of the time" and "75.0%" in page.read_text()
+    assert lines[-2:] == ["tanh 75.0%", "negate 20.0%"]
 
 
 @needs_shared
@@ -180,7 +162,7 @@ def test_our_own_files(capsys, tmp_path):
         ts.load_profile(SAVED).save(path := tmp_path / f"r{suffix}")
         assert any(line.startswith("matmul solve 3 ") for line in printed(capsys, "report", path))
     assert any(
-        "GFLOP/s" in line
+        "Median" in line
         for line in printed(capsys, "report", SAVED.with_name("report_version_1.json"))
     )
 

@@ -95,7 +95,7 @@ def xplane_seeds():
     """The fixture's modules, and its events with and without them."""
     from tensorsmith.schemas import XSpace
 
-    space = XSpace.decode((TESTS / "profiling" / "jax_run.xplane.pb").read_bytes())
+    space = XSpace.decode((TESTS / "profiles" / "jax_run.xplane.pb").read_bytes())
     metadata, host = space.planes
     modules = [s.bytes_value for each in metadata.event_metadata.values() for s in each.stats]
     return list(filter(None, modules)), [
@@ -133,7 +133,7 @@ def seeds(name):
     if name == "hlo_proto":
         return xplane_seeds()[0]
     if name == "xplane":
-        paths = [*TESTS.glob("profiling/*_1*.pb"), *CASES.glob("*/*.xplane.pb")]
+        paths = [*TESTS.glob("profiles/*_1*.pb"), *CASES.glob("*/*.xplane.pb")]
         return [*xplane_seeds()[1], *(path.read_bytes() for path in paths)]
     if name == "json_profile":
         own = [EVENTS, OP_PROFILE, b'{"traceEvents": %s}' % EVENTS, gzip.compress(EVENTS)]
@@ -145,7 +145,7 @@ def seeds(name):
         own = ["(bf16[100,<=3]{1,0:T(8,128)(2,1)L(4)E(16)}, s4[?])"]
         return [text.encode() for text in own + [c["text"] for each in shared for c in each]]
     if name == "hlo":
-        paths = [TESTS / "layout" / "tiled.hlo.txt", *CASES.glob("xla/**/*.txt")]
+        paths = [TESTS / "hlo" / "tiled.hlo.txt", *CASES.glob("xla/**/*.txt")]
         return [
             SMALL_MODULE,
             INLINE_MODULE,

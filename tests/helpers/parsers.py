@@ -5,11 +5,12 @@ import tempfile
 from pathlib import Path
 
 import tensorsmith as ts
-from tensorsmith.layout.hlo_proto import read_proto
-from tensorsmith.profiling.any_file import shown_of
-from tensorsmith.profiling.trace.content import unpacked
-from tensorsmith.profiling.trace.files import run_of
-from tensorsmith.profiling.trace.spans import Line, Trace
+from tensorsmith.cli.any_file import shown_of
+from tensorsmith.hlo.proto import read_proto
+from tensorsmith.profiles.reading.content import unpacked
+from tensorsmith.profiles.reading.files import profile_of_trace
+from tensorsmith.profiles.reading.spans import Line, Trace
+from tensorsmith.profiles.run import Run
 
 
 def _or_none(call, *arguments, **keywords):
@@ -52,7 +53,7 @@ def hlo_proto(data):
         for computation in graph.computations.values():
             for name in computation.instructions:
                 line.add(trace.new_label(name, {"hlo_op": name, "program_id": 1}), 0, 5)
-        run = run_of(trace)
+        run = Run(profile_of_trace(trace))
         assert run.printer_data.encode() and run.op_profile.encode()
         run.report()
 

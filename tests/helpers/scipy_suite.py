@@ -27,8 +27,9 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_sessionfinish(session):
-    for (_, reason), count in tally.totals().calls.items():
-        _calls[reason == tally.SERVED] += count
+    for key, count in tally.totals().calls.items():
+        if key.line is None:
+            _calls[key.reason == tally.SERVED] += count
     if not _calls[True]:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -233,7 +233,9 @@ def test_symmetry_to_rounding_is_pointed_out_and_used_only_on_request():
 def time_plans_by(monkeypatch, cost):
     """Replace the clock's verdict, so that a test can say which plan is fastest."""
     monkeypatch.setattr(
-        search.Search, "_time_ratio", lambda _, new, old, *rest: cost(new) / cost(old)
+        search.Search,
+        "_samples",
+        lambda _, new, old, *rest: ([1e-12 * cost(new)], [1e-12 * cost(old)]),
     )
 
 

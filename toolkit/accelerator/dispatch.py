@@ -78,8 +78,7 @@ def _call(
     mode_token = mode_of_call.set(mode)
     try:
         if events.listeners and events.outermost():
-            name, cost = function.__name__, operation.cost
-            return events.record(name, cost, function, *arguments, **keywords)
+            return events.record(operation.name, operation.cost, function, *arguments, **keywords)
         return function(*arguments, **keywords)
     finally:
         mode_of_call.reset(mode_token)

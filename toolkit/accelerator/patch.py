@@ -55,7 +55,8 @@ class Patch:
         """Raises LookupError unless the place holds a function of SciPy's own."""
         module, _, path = place.partition(":")
         kind, _, self.name = path.rpartition(".")
-        self.operation = operation
+        # The second is what the sampler calls its time in SciPy.
+        self.operation, self.place_name = operation, f"{module}.{path}"
         try:
             self.owner: Any = getattr(sys.modules[module], kind) if kind else sys.modules[module]
             self.original: Callable[..., Any] = getattr(self.owner, self.name)
@@ -66,7 +67,7 @@ class Patch:
         self._own = vars(self.owner).get(self.name, _ABSENT)
         self._mode: str | None = None
         self._least = NEVER
-        self._small = tally.row_of(operation.name, tally.SMALL)
+        self._small = tally.row_of(tally.Key(operation.name, tally.SMALL))
         self._needs_trial = not versions.is_tested()
         # Until this time, large calls go to SciPy for this reason.
         self._paused_until, self._reason = 0.0, ""
@@ -136,6 +137,8 @@ class Patch:
             tally.count(self.operation.name, tally.SMALL, start, 0, weight)
 
     def _large(self, size: int, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if tally.tracks_lines:
+            tally.count_if_repeated(self.operation.name, arguments, keywords)
         start, mode = tally.clock(), self._mode
         if mode is None:  # another thread has just stopped it
             return self.original(*arguments, **keywords)

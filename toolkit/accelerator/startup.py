@@ -11,7 +11,7 @@ from tensorsmith.core.import_hooks import after_import
 VARIABLE, MODES = "TENSORSMITH", ("on", "wait", "always")
 # A folder of `tensorsmith run`. Each process marks it, and fills the subfolders that it has.
 RUN_VARIABLE = "TENSORSMITH_RUN"
-MARK, TALLIES, JOURNALS = "started", "tallies", "journals"
+MARK, TALLIES, SAMPLES, JOURNALS = "started", "tallies", "samples", "journals"
 
 # After a job OpenBLAS's threads spin for 2 to this power of cycles, on the cores that ours need
 # next. Its own default, 28, is a tenth of a second.
@@ -23,10 +23,14 @@ def _join_run(folder: str) -> None:
         open(os.path.join(folder, MARK), "ab").close()
     except OSError:  # the command has ended
         return
-    journals = os.path.join(folder, JOURNALS)
+    samples, journals = os.path.join(folder, SAMPLES), os.path.join(folder, JOURNALS)
+    if os.path.isdir(samples):
+        from tensorsmith.accelerator import sampler
+
+        sampler.sample_into(samples)
 
     def keep_journal() -> None:
-        from tensorsmith.profiling.trace import journal
+        from tensorsmith.profiles.recording import journal
 
         journal.keep(journals)
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import math
 import sys
 import threading
+import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -12,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from tensorsmith.accelerator import ADAPTERS, shadowing, tally
 from tensorsmith.accelerator.operation import operations_of
 from tensorsmith.accelerator.patch import Patch
+from tensorsmith.core import events
 from tensorsmith.core.import_hooks import after_import
 from tensorsmith.kernels.runtime.interrupts import import_late, uninterrupted
 
@@ -73,6 +76,7 @@ _ADAPT = {package: functools.partial(_adapt, package) for package in ADAPTERS}
 
 
 def _set_patches() -> None:
+    events.accelerated_until = math.inf if _running else time.perf_counter_ns()
     for patches in _patches.values():
         for patch in patches:
             if _running:

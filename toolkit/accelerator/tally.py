@@ -7,13 +7,27 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tensorsmith.core.callers import SourceLine, users_line
 from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.kernels.runtime.stopwatch import seconds_compiling
 
 SERVED, SMALL = "", "too small to gain"
-# An operation, and the reason for leaving it to SciPy or SERVED.
-Key = tuple[str, str]
-_COMPILING = "", "waiting for kernels"
+REPEATED = "on the matrix of an earlier call"
+
+
+class Key(NamedTuple):
+    """A call counts under its reason for going to SciPy, or SERVED.
+
+    While lines are tracked it also counts under SERVED and its line, wherever it ran, and perhaps
+    under REPEATED and its line.
+    """
+
+    operation: str
+    reason: str
+    line: SourceLine | None = None
+
+
+_COMPILING = Key("", "waiting for kernels")
 
 
 class Totals(NamedTuple):
@@ -24,6 +38,12 @@ class Totals(NamedTuple):
     @property
     def seconds_compiling(self) -> float:
         return self.nanoseconds[_COMPILING] / 1e9
+
+    def figures(self, keys: list[Key]) -> tuple[int, float]:
+        """Their calls and seconds together."""
+        return sum(self.calls[key] for key in keys), sum(
+            self.nanoseconds[key] for key in keys
+        ) / 1e9
 
     def since(self, earlier: "Totals") -> "Totals":
         return Totals(self.calls - earlier.calls, self.nanoseconds - earlier.nanoseconds)
@@ -50,21 +70,22 @@ _counted_compiling = 0.0
 # Where `tensorsmith run` reads the rows, and this process's files there.
 _folder: str | None = None
 _shared: Any = None
+# It is set where a report with the user's lines has been asked for.
+tracks_lines = False
 
 
 def share(folder: str) -> None:
-    global _folder
-    _folder = folder
+    global _folder, tracks_lines
+    _folder, tracks_lines = folder, True
 
 
-def row_of(operation: str, reason: str) -> Row:
-    key = operation, reason
+def row_of(key: Key) -> Row:
     return _rows.get(key) or _rows.setdefault(key, Row())
 
 
 def _add(key: Key, calls: int, seconds: float) -> None:
     global _shared
-    row = row_of(*key)
+    row = row_of(key)
     row.counters[0] += calls
     row.counters[1] += int(1e9 * seconds)
     if _folder and not row.is_shared:
@@ -94,8 +115,19 @@ def count(operation: str, reason: str, start: float, calls: int = 1, weight: int
     seconds = max(0.0, clock() - start)
     _thread.seconds += seconds
     with _lock:
-        _add((operation, reason), calls, seconds * weight)
+        _add(Key(operation, reason), calls, seconds * weight)
+        if tracks_lines:
+            _add(Key(operation, SERVED, users_line()), calls, seconds * weight)
         _count_compiling()
+
+
+def count_if_repeated(operation: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    repeats = import_late("tensorsmith.accelerator.repeats")
+    if operation in repeats.ADVICE:
+        line = users_line()
+        if repeats.is_repeat(operation, line, arguments, keywords):
+            with _lock:
+                _add(Key(operation, REPEATED, line), 1, 0)
 
 
 def totals() -> Totals:

@@ -32,8 +32,8 @@ def run(options: argparse.Namespace) -> int:
     from tensorsmith.core.text import printable
     from tensorsmith.display.table_report import TableReport
     from tensorsmith.display.templates import page_of
-    from tensorsmith.layout.hlo import HloModule, read_hlo
-    from tensorsmith.layout.hlo_syntax import is_hlo
+    from tensorsmith.hlo.module import HloModule, read_hlo
+    from tensorsmith.hlo.syntax import is_hlo
     from tensorsmith.layout.layout import Layout
     from tensorsmith.layout.padding import Named, padding_report
 

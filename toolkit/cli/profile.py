@@ -46,14 +46,14 @@ def run(options: argparse.Namespace) -> int:
     # Imported here, so that --help and usage errors do not wait for SciPy.
     from rich.console import Console
 
+    from tensorsmith.advice.config import BenchmarkConfig, checked_budget
+    from tensorsmith.advice.describe import reading
+    from tensorsmith.advice.profiler import SparseProfiler
+    from tensorsmith.advice.report import check_suffix
     from tensorsmith.cli.sample import SAMPLE_CODE, sample_matrix
     from tensorsmith.core.checks import whole_number
     from tensorsmith.core.threads import get_num_threads, set_num_threads
     from tensorsmith.kernels.runtime.thread_count import MAX_THREADS
-    from tensorsmith.profiling.config import BenchmarkConfig, checked_budget
-    from tensorsmith.profiling.describe import reading
-    from tensorsmith.profiling.profiler import SparseProfiler
-    from tensorsmith.profiling.report import check_suffix
     from tensorsmith.readers.read import read
 
     whole_number(options.columns, "--columns", 1)

@@ -27,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from tensorsmith.cli.any_file import shown_at
     from tensorsmith.core.text import printable
     from tensorsmith.display.table_report import TableReport
-    from tensorsmith.profiling.any_file import shown_at
 
     if not 1e-9 <= options.clock < math.inf:
         raise ValueError(f"--clock is {options.clock}, expected a positive number of GHz")

@@ -13,11 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags = {
         "--wait": "wait for each compile, so that every run gives the same bits",
         "--always": "also serve calls that are too small to gain, and wait (for tests)",
-        "--report": "print what ran where, and why, on standard error",
+        "--report": "print where the time went and what to change, on standard error",
     }
     for flag, help in flags.items():
         parser.add_argument(flag, action="store_true", help=help)
-    parser.add_argument("--output", metavar="FILE", help="save the served calls as a profile")
+    parser.add_argument(
+        "--output", metavar="FILE", help="save that as a profile, with each served call"
+    )
     parser.add_argument("-m", dest="module", help="run a module, as python -m does")
     parser.add_argument(
         "script", nargs="?", help="anything that python runs, or else a command such as pytest"

@@ -2,16 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-import scipy.sparse
+# A square mesh with 9 neighbours and 2 unknowns at each node, as finite elements give. It is text,
+# since the verdict prints it.
+_CODE = """\
+import scipy.sparse as sp
+line = sp.diags_array([1.0, 1, 1], offsets=[-1, 0, 1], shape=({side}, {side}), format="csr")
+a = sp.kron(sp.kron(line, line, "csr"), np.ones((2, 2)), "csr")
+a.data = np.random.default_rng(0).random(a.nnz)
+a = a + a.T"""
+_SIDE = 120
+SAMPLE_CODE = _CODE.format(side=_SIDE)
 
-SAMPLE_CODE = f"from {__name__} import sample_matrix\na = sample_matrix()"
 
-
-def sample_matrix(side: int = 120) -> Any:
-    """A square mesh with 9 neighbours and 2 unknowns at each node, as finite elements give."""
-    line = scipy.sparse.diags_array([1.0] * 3, offsets=[-1, 0, 1], shape=(side, side), format="csr")
-    nodes = scipy.sparse.kron(line, line, format="csr")
-    matrix = scipy.sparse.kron(nodes, np.ones((2, 2)), format="csr")
-    matrix.data = np.random.default_rng(0).random(matrix.nnz)
-    return scipy.sparse.csr_array(matrix + matrix.T)
+def sample_matrix(side: int = _SIDE) -> Any:
+    names: dict[str, Any] = {}
+    exec(f"import numpy as np\n{_CODE.format(side=side)}", names)
+    return names["a"]

@@ -24,11 +24,21 @@ def _checked_output(name: str) -> Path:
     return path.absolute()
 
 
-def _print_report(folder: Path) -> None:
-    from tensorsmith.accelerator import report, tally
+def _tell(
+    folder: Path, wants_report: bool, output: Path | None, started: tuple[int, int], seconds: float
+) -> None:
+    from tensorsmith.accelerator import report, sampler, tally
+    from tensorsmith.display.terminal import show
 
-    with contextlib.suppress(OSError):  # a pipe's reader may have left
-        print(report.report_of(tally.totals_in(folder)), file=sys.stderr, flush=True)
+    totals = tally.totals_in(folder / startup.TALLIES)
+    program = report.program_of(totals, sampler.samples_in(str(folder / startup.SAMPLES)), seconds)
+    if wants_report:
+        with contextlib.suppress(OSError):  # a pipe's reader may have left
+            show(report.report_of(totals, program), sys.stderr)
+    if output is not None:
+        from tensorsmith.profiles.recording.recorder import run_of_journals
+
+        run_of_journals(folder / startup.JOURNALS, *started, program).save(output)
 
 
 def supervise(
@@ -38,13 +48,15 @@ def supervise(
     output = None if output_name is None else _checked_output(output_name)
     with tempfile.TemporaryDirectory(prefix="tensorsmith-", ignore_cleanup_errors=True) as name:
         folder = Path(name).absolute()
-        if wants_report:
+        has_to_tell = wants_report or output is not None
+        if has_to_tell:
             (folder / startup.TALLIES).mkdir()
+            (folder / startup.SAMPLES).mkdir()
         if output is not None:
             (folder / startup.JOURNALS).mkdir()
         started = time.perf_counter_ns(), time.time_ns()
         code = handover.wait_for(program, {**environment, startup.RUN_VARIABLE: str(folder)})
-        ended = time.perf_counter_ns()
+        seconds = (time.perf_counter_ns() - started[0]) / 1e9
         if not (folder / startup.MARK).exists():
             complain(
                 ValueError(
@@ -54,12 +66,8 @@ def supervise(
             )
             return code
         try:
-            if wants_report:
-                _print_report(folder / startup.TALLIES)
-            if output is not None:
-                from tensorsmith.profiling.trace.recorder import run_of_journals
-
-                run_of_journals(folder / startup.JOURNALS, *started, ended).save(output)
+            if has_to_tell:
+                _tell(folder, wants_report, output, started, seconds)
         except REFUSALS as error:
             complain(error)
             return code or 1

@@ -2,12 +2,10 @@
 
 import argparse
 import dataclasses
-import os
 import sys
 from pathlib import Path
 
 from tensorsmith.display.table_report import SHOWN_ROWS, TableReport
-from tensorsmith.display.wide_table import WIDEST, as_text
 
 
 def add_top(parser: argparse.ArgumentParser) -> None:
@@ -42,13 +40,7 @@ def check_options(options: argparse.Namespace) -> None:
 
 
 def show(report: TableReport, options: argparse.Namespace) -> None:
-    _check_top(options)
-    report = dataclasses.replace(report, top=options.top)
-    if sys.stdout.isatty():
-        from rich.console import Console
+    from tensorsmith.display import terminal
 
-        Console().print(report)
-    else:
-        # COLUMNS can ask for a narrower table in a file too.
-        columns = os.environ.get("COLUMNS", "")
-        print(as_text(report, int(columns) if columns.isdecimal() and int(columns) else WIDEST))
+    _check_top(options)
+    terminal.show(dataclasses.replace(report, top=options.top), sys.stdout)

@@ -1,6 +1,7 @@
 """Telling the recorder about public operations. While nothing records, that costs one test."""
 
 import functools
+import math
 import os
 import threading
 import time
@@ -60,6 +61,8 @@ class _Thread(threading.local):
     in_operation = False
 
 
+# When an accelerator was last on, by `time.perf_counter_ns`. It is infinite while one is.
+accelerated_until = -math.inf
 listeners: list[Callable[[Call], None]] = []
 _thread = _Thread()
 # A child would record for nobody, and may have inherited a listener's lock held.

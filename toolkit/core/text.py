@@ -18,6 +18,17 @@ def abridged(text: str, around: int = 0, width: int = 60) -> str:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def format_count(count: float) -> str:
+    for size, prefix in (1, ""), (1e3, " k"), (1e6, " M"), (1e9, " G"), (1e12, " T"):
+        if count < 999.5 * size:
+            return f"{count / size:.3g}{prefix}"
+    return f"{count / 1e15:.3g} P"
+
+
 def format_bytes(count: float) -> str:
     from rich.filesize import decimal
 

@@ -1,15 +1,39 @@
 """Progress bars on standard error, where that is a terminal or a notebook."""
 
 import contextlib
+import html
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
-from tensorsmith.core.text import printable
+from tensorsmith.core.text import format_bytes, printable
 from tensorsmith.kernels.runtime import compiling
 
 _PATIENCE_SECONDS, _REDRAW_SECONDS = 1.0, 0.1
+
+
+@contextlib.contextmanager
+def _notebook_bar(steps: int | None, of_bytes: bool) -> Iterator[Callable[[int, str], None]]:
+    from IPython.display import DisplayHandle
+
+    handle: Any = DisplayHandle()  # type: ignore[no-untyped-call]
+    form, due = format_bytes if of_bytes else "{:,}".format, 0.0
+
+    def show(done: int, text: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REDRAW_SECONDS
+            label = f"{form(done)}{f' of {form(steps)}' if steps else ''} {printable(text)}"
+            extent = f' value="{done}" max="{steps}"' if steps else ""
+            bar = f"<progress{extent}></progress> {html.escape(label)}"
+            handle.update({"text/html": bar, "text/plain": label}, raw=True)
+
+    handle.display({"text/plain": ""}, raw=True)
+    try:
+        yield show
+    finally:
+        handle.update({"text/plain": ""}, raw=True)
 
 
 @contextlib.contextmanager
@@ -21,9 +45,13 @@ def progress_bar(
     from rich.progress import BarColumn, DownloadColumn, MofNCompleteColumn, Progress, TextColumn
 
     console = Console(stderr=True)
+    if wanted and console.is_jupyter:  # where Rich's bar would need ipywidgets
+        with _notebook_bar(steps, of_bytes) as show:
+            yield show
+        return
     count = DownloadColumn() if of_bytes else MofNCompleteColumn()
     columns = BarColumn(), count, TextColumn("{task.description}", markup=False)
-    shown = wanted and (console.is_terminal or console.is_jupyter)
+    shown = wanted and console.is_terminal
     # Redrawn only between steps: a refresh thread would disturb timings.
     bar = Progress(*columns, console=console, auto_refresh=False, transient=True, disable=not shown)
     task = bar.add_task("", total=steps)

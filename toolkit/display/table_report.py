@@ -1,25 +1,26 @@
 """A titled table with notes and a picture, shown in a terminal, in a notebook or as a plot."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from tensorsmith.core.text import printable
 from tensorsmith.display.pictures import Bars, Drawing
-from tensorsmith.display.terminal import plain, table
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
+    from rich.console import Console, ConsoleOptions, RenderableType
 
 SHOWN_ROWS = 30
-# Wider than any row, so that names are not folded and can be searched for.
+# Wider than any line, so that sentences are not folded and can be searched for.
 _WIDTH = 100_000
 
 
 @dataclass(repr=False)
 class TableReport:
-    """`rows` has every row as text, the most important first. The first `top` are shown."""
+    """`rows` has every row as text, the most important first. The first `top` are shown.
+
+    They keep their whole text, which is shortened where it is printed.
+    """
 
     title: str
     notes: list[str]
@@ -30,6 +31,15 @@ class TableReport:
     _bars: Bars | None = None
     _drawing: Drawing | None = None
     top: int = SHOWN_ROWS
+    # The headers of the columns that hold sentences.
+    _prose: Sequence[str] = ()
+    # The numbers of the rows that are shown in bold.
+    _strong: Collection[int] = ()
+    # Tables that stand between the notes and the rows, which then go under `_heading`.
+    _lead: Sequence["TableReport"] = ()
+    _heading: str = ""
+    # A table that stands above the title, and shows as many rows.
+    _before: "TableReport | None" = None
 
     def _shown(self) -> tuple[list[str], list[list[str]], str]:
         """The headers and the first rows without their empty columns, and a line on the rest."""
@@ -47,22 +57,45 @@ class TableReport:
             return plot_drawing(self._drawing, self.title, ax)
         return plot_bars(self._bars or Bars((), (), "elements", ""), self.top, self.title, ax)
 
-    def __rich__(self) -> "RenderableType":
-        from rich.console import Group
+    def _printed(self, room: int) -> Iterator["RenderableType"]:
         from rich.text import Text
 
+        from tensorsmith.display.terminal import Column, tables
+
+        if self._before:
+            yield from replace(self._before, top=self.top)._printed(room)
+            yield ""
+        if self.title:
+            yield Text(printable(self.title), "bold")
+        yield from (Text(printable(note)) for note in self.notes)
+        for table in self._lead:
+            yield ""
+            yield from table._printed(room)
         headers, rows, more = self._shown()
-        parts: list[RenderableType] = [Text(printable(self.title), "bold")]
-        parts += [Text(printable(note)) for note in self.notes]
-        if rows:
-            parts += ["", shown := table(headers, rows, len(headers))]
-            for header, column in zip(headers, shown.columns, strict=True):
-                column.justify = "right" if header in self._figures else "left"
-        return Group(*parts, *[more] * bool(more))
+        if self._heading:
+            yield from ("", Text(printable(self._heading), "bold"))
+        if not rows:
+            return
+        columns = [
+            Column(header, [row[k] for row in rows], header in self._figures, header in self._prose)
+            for k, header in enumerate(headers)
+        ]
+        for part in tables(columns, room, self._strong):
+            yield from ("", part)
+        if more:
+            yield more
+
+    def __rich_console__(
+        self, _: "Console", options: "ConsoleOptions"
+    ) -> Iterator["RenderableType"]:
+        from tensorsmith.display.terminal import WIDEST
+
+        return self._printed(min(options.max_width, WIDEST))
 
     def __repr__(self) -> str:
-        # The rule under the headers is ASCII, for files and pipes of any encoding.
-        return re.sub("(?m)^─+$", lambda rule: "-" * len(rule[0]), plain(self, _WIDTH)).rstrip()
+        from tensorsmith.display.terminal import plain
+
+        return plain(self, _WIDTH)
 
     def _repr_html_(self) -> str:
         from tensorsmith.display.templates import render
@@ -81,6 +114,10 @@ class TableReport:
             shares=[value / longest for value in values] if longest else None,
             muted=self._bars and self._bars.muted,
             drawing=self._drawing,
+            strong=self._strong,
+            before=self._before and replace(self._before, top=self.top),
+            lead=self._lead,
+            heading=self._heading,
         )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tensorsmith.core.checks import is_integer
 from tensorsmith.core.text import format_bytes
 from tensorsmith.display.pictures import Bars
-from tensorsmith.display.wide_table import WideTable
+from tensorsmith.display.table_report import TableReport
 from tensorsmith.layout.element_types import NOT_ARRAYS
 from tensorsmith.layout.geometry import Geometry, checked_tile
 from tensorsmith.layout.tiles import Tile
@@ -43,7 +43,7 @@ def _figures(layout: Geometry, tile: Tile) -> tuple[int, int, int, list[str]]:
     return lost, layout.nbytes, best.padding_bytes or 0, cells
 
 
-def padding_report(title: str, arrays: Iterable[Named], tile: object = None) -> WideTable:
+def padding_report(title: str, arrays: Iterable[Named], tile: object = None) -> TableReport:
     """`tile` is assumed for each array that has none."""
     assumed = () if tile is None else checked_tile((tile,) if is_integer(tile) else tile)
     figures_of = functools.cache(functools.partial(_figures, tile=assumed))
@@ -75,4 +75,4 @@ def padding_report(title: str, arrays: Iterable[Named], tile: object = None) -> 
     rows = [row for _, row in entries]
     labels = [f"{row[0]} {row[1]}" for row in rows]
     bars = Bars(labels, [figures[0] for figures, _ in entries], "padding", "B")
-    return WideTable(title, notes, _HEADERS, rows, _FIGURES, bars)
+    return TableReport(title, notes, _HEADERS, rows, _FIGURES, bars)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, cast
 
 import numpy as np
+from scipy.sparse import issparse
 
 from tensorsmith.core.checks import Array, dense_array
 from tensorsmith.core.events import Described
@@ -26,6 +27,10 @@ class Operator(ABC):
 
 
 Operand = Array | Storage | Operator
+
+
+def is_sparse_vector(value: Any) -> bool:
+    return bool(issparse(value) and value.ndim == 1)
 
 
 def operand_of(value: Any, name: str) -> Operand:

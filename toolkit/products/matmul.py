@@ -11,7 +11,7 @@ from tensorsmith.core import memory
 from tensorsmith.core.checks import Array, DType, output_array
 from tensorsmith.core.events import listeners, outermost, record
 from tensorsmith.kernels.runtime.interrupts import import_late
-from tensorsmith.products.arguments import Operand, Operator, operand_of
+from tensorsmith.products.arguments import Operand, Operator, is_sparse_vector, operand_of
 from tensorsmith.products.block_spgemm import block_spgemm, has_small_blocks
 from tensorsmith.products.masked import multiply_masked
 from tensorsmith.products.sparse_dense import (
@@ -46,7 +46,8 @@ def matmul(
 
     With a dense operand the result is an ndarray, written into `out` if that is given, and leading
     axes broadcast as in `numpy.matmul`. Two sparse operands give a `csr_array`. Of two dense ones,
-    floats go to NumPy and its BLAS, except for float16 and long stacks of tiny matrices.
+    floats go to NumPy and its BLAS, except for float16 and long stacks of tiny matrices. A sparse
+    vector, such as the row `a[5]`, counts as a dense one does: the result lacks its axis.
 
     dtype: the type to multiply and add in. By default it is the one that SciPy or NumPy would use.
     format: the result's. With "dense", a sparse product is written straight into an ndarray.
@@ -64,16 +65,23 @@ def matmul(
     >>> matmul(a, np.ones((7, 2, 5))).shape
     (7, 2, 5)
     """
-    if listeners and outermost():
+    if listeners and outermost() and not (is_sparse_vector(a) or is_sparse_vector(b)):
         options = {"dtype": dtype, "format": format, "mask": mask, "top": top, "above": above}
         return record("matmul", _load("cost").cost_of_product, matmul, a, b, out=out, **options)
     # The calls that may take only a microsecond come first.
     if type(b) is _ARRAY and format is mask is top is above is None and dtype is None:
         if type(a) is _ARRAY:
             return _load("dense").multiply_arrays(a, b, out, None)
-        if b.ndim < 3 and (stored := storage_of(a)) is not None:
+        try:
+            stored = storage_of(a)
+        except ValueError:  # it may be a sparse vector. Any other fault is met again below.
+            stored = None
+        if stored is not None and b.ndim < 3:
             return multiply_dense(stored, b, False, out, None)
 
+    if is_sparse_vector(a) or is_sparse_vector(b):
+        multiply = _load("sparse_vector").multiply_vectors
+        return multiply(matmul, a, b, out, format, mask, dtype=dtype, top=top, above=above)
     left, right = operand_of(a, "a"), operand_of(b, "b")
     requested = None if dtype is None else np.dtype(dtype)
     to_dense = isinstance(format, str) and format == "dense"

@@ -105,7 +105,7 @@ def _critical_work(parents: Array, serial_work: Array) -> float:
     return paths[-1]
 
 
-def _analyse(indptr: Array, indices: Array) -> Analysis:
+def analyse_afresh(indptr: Array, indices: Array) -> Analysis:
     size, ordering = indptr.size - 1, _merged_into_fronts(*least_fill(indptr, indices))
     fill = fill_of(plain_graph(indptr, indices), ordering)
     fronts, borders = _table_of(fill), fill.borders[: fill.border_starts[-1]].copy()
@@ -162,7 +162,7 @@ def analyse(indptr: Array, indices: Array, earlier: Analysis | None = None) -> A
     for old in filter(None, (earlier, *kept)):
         if np.array_equal(indptr, old.indptr) and np.array_equal(indices, old.indices):
             return old
-    analysis = _analyse(indptr, indices)
+    analysis = analyse_afresh(indptr, indices)
     if analysis.nbytes <= _KEPT_BYTES:
         kept.append(analysis)
     return analysis

@@ -10,7 +10,7 @@ from tensorsmith.solvers.analysis import Analysis
 from tensorsmith.solvers.determinant import Determinant
 from tensorsmith.solvers.errors import NotFiniteError, SingularError
 from tensorsmith.solvers.graph import ints
-from tensorsmith.solvers.pattern import own_pattern, symmetric_pattern
+from tensorsmith.solvers.pattern import Pattern, own_pattern, symmetric_pattern
 from tensorsmith.solvers.retries import Core
 from tensorsmith.solvers.triangular import finite_solution
 from tensorsmith.sparse.arrays import INT32, segments_of
@@ -74,21 +74,25 @@ def _refuse_unfit(a: Csr) -> None:
         raise SingularError(f"the matrix is singular: row {is_empty.argmax()} holds only zeros")
 
 
+def peeled(a: Csr) -> tuple[Csr, dict[str, _Stages], Csr, Pattern]:
+    """The matrix with 32-bit indices, its stages, its core, and the core's own pattern."""
+    _refuse_unfit(a)
+    a = a.with_index_dtype(INT32)
+    pattern = own_pattern(a)
+    # The singletons of a symmetric pattern stand alone, and cost the fronts nothing.
+    is_unsymmetric = pattern.unmirrored or a.data[pattern.mirrors[a.data == 0]].any()
+    if not is_unsymmetric or not (stages := _stages_of(a)):
+        return a, {}, a, pattern
+    rows, columns = stages["N"].core
+    core = take_columns(take_rows(a, rows), columns)
+    return a, stages, core, own_pattern(core)
+
+
 class System:
     def __init__(self, a: Csr, earlier: Analysis | None = None) -> None:
         """`a` is sorted, checked and of floats, and never changes. `earlier` may be reused."""
-        _refuse_unfit(a)
-        self.matrix = a = a.with_index_dtype(INT32)
-        self._stages: dict[str, _Stages] = {}
-        pattern = own_pattern(a)
-        # The singletons of a symmetric pattern stand alone, and cost the fronts nothing.
-        if pattern.unmirrored or a.data[pattern.mirrors[a.data == 0]].any():
-            self._stages = _stages_of(a)
-        if self._stages:
-            rows, columns = self._stages["N"].core
-            a = take_columns(take_rows(a, rows), columns)
-            pattern = own_pattern(a)
-        self.core = Core(a, symmetric_pattern(a, pattern), earlier) if a.nnz else None
+        self.matrix, self._stages, core, pattern = peeled(a)
+        self.core = Core(core, symmetric_pattern(core, pattern), earlier) if core.nnz else None
 
     @property
     def kind(self) -> str:

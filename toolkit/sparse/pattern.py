@@ -14,7 +14,7 @@ from tensorsmith.sparse.arrays import INT64, Shape
 
 _LEAST_CELLS = 12
 _BLOCK_ENTRIES = 1 << 20
-_SHADES = 6
+_SHADES = 16
 _SHOWN_CELLS, _SAMPLES = 64, 1 << 17
 
 
@@ -40,35 +40,41 @@ def counts_on_grid(rows: Array, columns: Array, shape: Shape, cells: int) -> lis
     return counts.reshape(height, width).tolist()
 
 
-def pattern_drawing(
-    counts: Sequence[Sequence[int]], shape: Shape, sampled: bool = False
-) -> Drawing:
-    """A cell's opacity grows with the logarithm of its count."""
-    most = math.log1p(max((count for row in counts for count in row), default=0))
+def _shade(share: float) -> int:
+    """From 1 to `_SHADES`, by the square root of the share of a cell that is filled."""
+    return min(_SHADES, math.ceil(_SHADES * math.sqrt(share))) if share > 0 else 0
+
+
+def pattern_drawing(counts: Sequence[Sequence[int]], shape: Shape, sampling: float = 1) -> Drawing:
+    """Only a full cell is solid. A count stands for `sampling` entries."""
     shaded: dict[int, list[Box]] = defaultdict(list)
+    fullest = 0.0
     for y, row in enumerate(counts):
         high, wide, x = shape[0] / len(counts), shape[1] / max(1, len(row)), 0
-        shades = (math.ceil(_SHADES * (math.log1p(n) / most)) if n > 0 else 0 for n in row)
-        for shade, run in itertools.groupby(shades):
+        shares = [sampling * count / max(1, high * wide) for count in row]
+        fullest = max([fullest, *shares])
+        for shade, run in itertools.groupby(map(_shade, shares)):
             length = len(list(run))
             shaded[shade].append((x * wide, y * high, length * wide, high))
             x += length
     layers = [
-        Layer(boxes, BLUE, round(0.15 + 0.85 * shade / _SHADES, 2))
+        Layer(boxes, BLUE, round(0.12 + 0.88 * shade / _SHADES, 2))
         for shade, boxes in shaded.items()
         if shade
     ]
-    caption = "Where the entries are" + ", from a sample" * sampled
+    subject = "Where the entries are" if sampling == 1 else "Where the entries are, from a sample"
+    caption = f"{subject}. The darkest cell is {100 * min(1, fullest):.3g}% full."
     return Drawing(*shape, "rows", "columns", layers, caption=caption)
 
 
 def sampled_pattern(matrix: _Stored, transpose: bool = False) -> Drawing:
     """In a time that does not grow with the matrix."""
     slots = matrix.data.size
-    if sampled := slots > _SAMPLES:
+    if slots > _SAMPLES:
         chosen = np.sort(np.random.default_rng(0).integers(slots, size=_SAMPLES))
     else:
         chosen = np.arange(slots)
     rows, columns = matrix.positions(chosen)[:: -1 if transpose else 1]
     shape = (matrix.shape[1], matrix.shape[0]) if transpose else matrix.shape
-    return pattern_drawing(counts_on_grid(rows, columns, shape, _SHOWN_CELLS), shape, sampled)
+    counts = counts_on_grid(rows, columns, shape, _SHOWN_CELLS)
+    return pattern_drawing(counts, shape, max(1, slots / _SAMPLES))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from tensorsmith.core.text import format_bytes, format_seconds
 from tensorsmith.display.pictures import Bars
 from tensorsmith.display.table_report import Displayed, TableReport
-from tensorsmith.display.terminal import plain, table
 
 _FIGURES = "Bytes moved", "Time"
 
@@ -96,7 +95,7 @@ class TuningReport(Displayed):
         return TableReport(
             f"Tuned for {_job(first)}: {first.winner.plan}",
             [f"Why: {first.reason}.", self.payoff(), *self.notes],
-            ("Form", "", *_FIGURES, "Job"),
+            ("Form", "Remark", *_FIGURES, "Job"),
             [(*_cells(*pair), job) for pair, job in zip(shown, jobs, strict=True)],
             _FIGURES,
             bars,
@@ -106,6 +105,12 @@ class TuningReport(Displayed):
         parts = []
         for choice in self.choices:
             rows = [_cells(trial, choice) for trial in choice.trials]
-            trials = plain(table((_job(choice), "", *_FIGURES), rows, text_columns=2))
-            parts += [trials, "", f"Chose {choice.winner.plan}: {choice.reason}.", ""]
+            headers = _job(choice), "Remark", *_FIGURES
+            trials = TableReport("", [], headers, rows, _FIGURES, top=len(rows), _prose=["Remark"])
+            parts += [
+                repr(trials).lstrip("\n"),
+                "",
+                f"Chose {choice.winner.plan}: {choice.reason}.",
+                "",
+            ]
         return "\n".join([*parts, self.payoff(), *self.notes])

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import math
 import operator
 import time
 from collections.abc import Callable, Mapping
@@ -25,6 +24,7 @@ from tensorsmith.sparse.formats.symmetry import (
     rounding_tolerance,
 )
 from tensorsmith.tuning.plan import UNCHANGED, Plan, codings, fill, numbered_parts, plain_plan
+from tensorsmith.tuning.race import Race
 from tensorsmith.tuning.report import Choice, Trial
 
 _SHORTLIST = 4
@@ -33,10 +33,10 @@ _CANDIDATE_PRODUCTS = 16
 _LIKELY_SAVING = 0.5
 _BATCH_SECONDS = 2e-4
 _ROUNDS, _ROUNDS_IF_LARGE, _LARGE = 8, 3, 1_000_000
-_SETTLING_LEAD = 1.0
+# A single sample may have met a stall.
+_LEAST_ROUNDS = 2
 _CACHED_BYTES = 1 << 24
-# A smaller gain than this does not change the choice.
-_WORTHWHILE = 1.02
+_RACE = Race(margin=1.02)
 
 NEARLY_SYMMETRIC = (
     "The matrix is symmetric only to rounding. With symmetric=True, tune may read just its lower "
@@ -169,21 +169,19 @@ class Search:
         x.fill(1)
         return x, memory.allocate((height, *extra), dtype)
 
-    def _time_ratio(
+    def _samples(
         self, challenger: Plan, holder: Plan, x: Array, y: Array, deadline: float
-    ) -> float:
-        """Timed in turns, so that a change in the machine's load falls on both."""
+    ) -> tuple[list[float], list[float]]:
+        """Taken in turns, until it is clear which is faster or the rounds are used up."""
         calls = [functools.partial(plan.multiply, x, y, self.csr) for plan in (challenger, holder)]
-        ours = theirs = math.inf
-        for rounds in itertools.count(1):
-            # Other work only ever slows a call, so the fastest sample is the truest.
-            ours, theirs = min(ours, _best_time(calls[0])), min(theirs, _best_time(calls[1]))
-            most = _ROUNDS_IF_LARGE if self.csr.nnz > _LARGE else _ROUNDS
-            # The longer the race has run, the smaller the lead that settles it.
-            lead = max(ours / theirs, theirs / ours)
-            if lead > 1 + _SETTLING_LEAD / rounds**2 or rounds == most or clock() > deadline:
+        ours, theirs = list[float](), list[float]()
+        for rounds in range(1, 1 + (_ROUNDS_IF_LARGE if self.csr.nnz > _LARGE else _ROUNDS)):
+            ours.append(_best_time(calls[0]))
+            theirs.append(_best_time(calls[1]))
+            pair = {"": ours}, {"": theirs}
+            if (rounds >= _LEAST_ROUNDS and not _RACE.is_open(*pair)) or clock() > deadline:
                 break
-        return ours / theirs
+        return ours, theirs
 
     def _race(self, width: int, deadline: float) -> tuple[Plan, Choice]:
         start, best = clock(), plain_plan(self.csr)
@@ -191,7 +189,7 @@ class Search:
             x, y = self._operands(width)
         except UnsuitableError as error:
             return self._untimed(best, width, str(error))
-        csr_seconds = best_seconds = _best_time(functools.partial(best.multiply, x, y, self.csr))
+        csr_seconds = _best_time(functools.partial(best.multiply, x, y, self.csr))
         winner = self._trial(best, width, csr_seconds)
         if self.options.calls is not None:
             deadline = min(deadline, start + self.options.calls * csr_seconds * _LIKELY_SAVING)
@@ -218,10 +216,12 @@ class Search:
                 continue
             for encoded in codings(candidate, self.encoder):
                 plan = fill(candidate, numbered, encoded)
-                seconds = best_seconds * self._time_ratio(plan, best, x, y, deadline)
-                choice.trials.append(trial := self._trial(plan, width, seconds))
-                if seconds * _WORTHWHILE < best_seconds:
-                    best, best_seconds, choice.winner = plan, seconds, trial
+                ours, theirs = self._samples(plan, best, x, y, deadline)
+                # Other work only ever slows a call, so the fastest sample is the truest.
+                choice.trials.append(trial := self._trial(plan, width, min(ours)))
+                choice.winner.seconds = min(choice.winner.seconds or csr_seconds, *theirs)
+                if _RACE.beats({"": ours}, {"": theirs}) and min(ours) < choice.winner.seconds:
+                    best, choice.winner = plan, trial
                 del plan
             del numbered
         if len(timed := [trial for trial in choice.trials if trial.seconds]) > 1:

@@ -120,7 +120,7 @@ def expm_multiply(A: Any, B: Any, *, traceA: Any = None) -> Array:
     with declining_doubts():
         call = _Call(A, B, traceA, 1.0, _dtype(A, B))
         steps = call.steps()
-        call.evolution.expect(steps.degree * steps.count)
+        call.evolution.expect(steps.degree * steps.number)
         call.evolution.advance(1.0, steps)
     return call.evolution.now.copy()
 
@@ -140,15 +140,15 @@ def expm_multiply_at_times(
     with declining_doubts():
         call = _Call(A, B, traceA, times[-1] - times[0], dtype)
         evolution, steps = call.evolution, call.steps()
-        evolution.expect(steps.degree * steps.count)
+        evolution.expect(steps.degree * steps.number)
         if times[0]:
             evolution.advance(times[0], steps)
         points[0] = evolution.now
-        if gaps > steps.count:
-            evolution.fill_from_series(points, spacing, steps.degree, gaps // steps.count)
-            return points, 2 if gaps % steps.count else 1
+        if gaps > steps.number:
+            evolution.fill_from_series(points, spacing, steps.degree, gaps // steps.number)
+            return points, 2 if gaps % steps.number else 1
         steps = call.steps(1 / gaps)
-        evolution.expect(gaps * steps.degree * steps.count)
+        evolution.expect(gaps * steps.degree * steps.number)
         for number in range(1, len(times)):
             evolution.advance(spacing, steps)
             points[number] = evolution.now

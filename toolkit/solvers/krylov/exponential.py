@@ -23,7 +23,7 @@ class Steps(NamedTuple):
     """A time is crossed in `count` steps, each by a series of up to `degree` terms."""
 
     degree: int
-    count: int
+    number: int
 
 
 def shift_and_norm(lines: Csr, are_rows: bool, trace: Any) -> tuple[Any, float]:
@@ -80,9 +80,9 @@ class Evolution:
 
     def advance(self, time: float, steps: Steps) -> None:
         state = self._space.state
-        state[taylor.STEP], state[taylor.TERMS] = time / steps.count, 0
+        state[taylor.STEP], state[taylor.TERMS] = time / steps.number, 0
         state[taylor.DEGREE], state[taylor.STEPS_LEFT] = steps
-        self._scalars[taylor.GROWTH] = self._growth(time / steps.count)
+        self._scalars[taylor.GROWTH] = self._growth(time / steps.number)
         self._loop.run(self._space.iterations + math.prod(steps))
 
     def fill_from_series(self, points: Array, spacing: float, degree: int, per_step: int) -> None:

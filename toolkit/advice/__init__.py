@@ -1,0 +1,1 @@
+"""`SparseProfiler`, and its verdict on a matrix."""

@@ -1,0 +1,1 @@
+"""Reading XLA's HLO modules, and what their instructions cost."""

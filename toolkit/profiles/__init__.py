@@ -1,0 +1,1 @@
+"""One model of a run, what fills it, and what shows it."""

@@ -1,0 +1,1 @@
+"""Reading the traces and profiles of XLA and its viewers."""

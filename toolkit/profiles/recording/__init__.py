@@ -1,0 +1,1 @@
+"""Recording our own operations while a program runs."""

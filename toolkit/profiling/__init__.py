@@ -1,1 +1,0 @@
-"""The sparse profiler and its reports."""
