@@ -158,6 +158,18 @@ def aarch64(session: nox.Session) -> None:
 def mypy(session: nox.Session) -> None:
     _install(session, "plot,testing", "mypy", "--no-compile")
     session.run("mypy", "-p", "tensorsmith")
+    # As a user has it, with SciPy's stubs and without our settings.
+    session.install("scipy-stubs")
+    session.run("mypy", "--config-file=", "--strict", "tests/types/usage.py")
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """The manual as a site in build/site, with the reference from the docstrings."""
+    # markdown-pycon, which shows the docstrings' examples, fails with later extensions.
+    tools = "mkdocs<2", "mkdocstrings[python]", "markdown-pycon", "pymdown-extensions<11"
+    _install(session, "", *tools)
+    session.run("mkdocs", "build", "--strict")
 
 
 @nox.session

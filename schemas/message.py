@@ -18,7 +18,8 @@ def _shown(value: Any, levels: int) -> str:
     if isinstance(value, Message):
         fields = set_fields(value) if levels else []
         parts = [f"{name}={_shown(item, levels - 1)}" for name, item in fields]
-        parts += [f"<{len(value._unknown_fields)} unknown bytes>"] * bool(value._unknown_fields)
+        if value._unknown_fields:
+            parts.append(f"<{len(value._unknown_fields)} unknown bytes>")
         return f"{type(value).__name__}({', '.join(parts) if levels else '...'})"
     if isinstance(value, list | dict):
         first = list(value)[:_SHOWN_ITEMS]
@@ -26,8 +27,9 @@ def _shown(value: Any, levels: int) -> str:
             parts, brackets = [_shown(item, levels) for item in first], "[{}]"
         else:
             parts, brackets = [f"{key!r}: {_shown(value[key], levels)}" for key in first], "{{{}}}"
-        more = [f"... {len(value) - len(first)} more"] * (len(value) > len(first))
-        return brackets.format(", ".join(parts + more))
+        if len(value) > len(first):
+            parts.append(f"... {len(value) - len(first)} more")
+        return brackets.format(", ".join(parts))
     is_long = isinstance(value, str | bytes) and len(value) > _SHOWN_CHARACTERS
     return f"{value[:_SHOWN_CHARACTERS]!r}..." if is_long else repr(value)
 

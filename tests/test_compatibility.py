@@ -1,7 +1,8 @@
 """The two promises: programs keep working, and stored files keep opening.
 
-`public_api.txt` may gain lines, and a signature arguments with defaults. Nothing else in it may
-change, and no stored file may. `python -P tests/test_compatibility.py` prints today's surface.
+`public_api.txt` may gain lines, and a signature arguments with defaults. Any other change needs
+its upgrade step in `CHANGELOG.md`. No stored file may change.
+`python -P tests/test_compatibility.py` prints today's surface.
 """
 
 import argparse

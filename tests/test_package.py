@@ -94,3 +94,8 @@ def test_the_version_is_the_installed_one():
 
 def test_our_formats_multiply_before_matmul_was_ever_named():
     assert run_python("import tensorsmith as ts; print(ts.to_sparse([[2]], 'rle') @ [3])") == "[6]"
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"::: tensorsmith\.(\w+)", (ROOT / "docs" / "reference.md").read_text())
+    assert sorted(listed) == sorted([*ts.__all__, "distributed", "schemas", "testing"])

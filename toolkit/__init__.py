@@ -1,4 +1,4 @@
-"""Fast sparse products, transposes, tiles and broadcasts for NumPy and SciPy, with a profiler."""
+"""Makes SciPy programs faster, unchanged, and shows why."""
 
 # Under TENSORSMITH this runs before the program's own folder is on the path. A module of the
 # standard library that it imported would hide the program's own file of that name.
@@ -6,7 +6,7 @@ import os
 
 from tensorsmith.core import import_hooks
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:

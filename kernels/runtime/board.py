@@ -18,7 +18,7 @@ BRIEF = WHOLE_JOB << 2
 
 # Words that different threads write lie 128 bytes apart, a pair of cache lines.
 STRIDE = 16
-# The addresses of `attend` for a caller and for a new worker; then the job.
+# The addresses of `post_or_serve` for a caller and for a new worker; then the job.
 POST, SERVE, FUNCTION, ARGUMENTS, TASK, FLOAT_MODE = range(6)
 # While it is set, a worker with nothing to do ends its thread.
 DISMISSED = 6

@@ -36,7 +36,8 @@ def cpu_quota() -> float:
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
                 time, period = map(int, " ".join((group / f).read_text() for f in files).split())
-                quotas += [time / period] * (time > 0)
+                if time > 0:
+                    quotas.append(time / period)
     return min(quotas)
 
 

@@ -56,7 +56,7 @@ def _wake(slot: int) -> None:
 
 
 @kernel
-def attend(slot: int, function: int, arguments: int, task: int) -> int:
+def post_or_serve(slot: int, function: int, arguments: int, task: int) -> int:
     """In slot 0, post a job and return its status when done. In any other, serve until dismissed.
 
     In place of a slot, Python passes OPEN to put the kernel's addresses on the board, and DISMISS

@@ -1,4 +1,4 @@
-"""The workers: threads of the system's that stay in `attend`, and never run Python.
+"""The workers: native threads that stay in `post_or_serve`, and never run Python.
 
 Numba's own threading layers are not used: they stall beside a busy core, or die after a fork or
 under Python threads.
@@ -13,7 +13,7 @@ import time
 
 from tensorsmith.kernels.runtime import board, cpython
 from tensorsmith.kernels.runtime.interrupts import uninterrupted
-from tensorsmith.kernels.runtime.job_board import DISMISS, OPEN, attend
+from tensorsmith.kernels.runtime.job_board import DISMISS, OPEN, post_or_serve
 
 _STAY_SECONDS, _MOVE_SECONDS = 0.05, 0.005
 _POLL_SECONDS = 0.0001
@@ -36,7 +36,7 @@ def prepare(team: int) -> None:
 
 def _start(team: int) -> None:
     global _open_slots, _avoided_since
-    attend(OPEN, 0, 0, 0)
+    post_or_serve(OPEN, 0, 0, 0)
     with uninterrupted(), _lock:
         for slot in range(_open_slots, team):
             lock = board.LOCK + slot * board.STRIDE
@@ -74,7 +74,7 @@ def _dismiss() -> None:
     if not _staffed_slots or board.words[board.TAKEN]:
         return
     with uninterrupted(), _lock:
-        attend(DISMISS, 0, 0, _open_slots)
+        post_or_serve(DISMISS, 0, 0, _open_slots)
         while _staffed_slots:
             thread = board.THREAD + _staffed_slots.pop() * board.STRIDE
             while board.words[thread] >= 0:

@@ -1,6 +1,7 @@
 """`tensorsmith run`, against the `python` command itself."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -65,7 +66,7 @@ def test_it_ends_as_it_would_under_python(tmp_path, options, code):
     def outcome(*command):
         (tmp_path / "out").write_bytes(b"")
         status, output, errors = python_in(tmp_path, *command, "script.py", stdin="typed")
-        errors = errors.partition("tensorsmith served")[0]
+        errors = re.split(r"[\d.]+ m?s passed", errors)[0]
         return status, output, errors, (tmp_path / "out").read_bytes()
 
     assert outcome(*RUN, *options) == outcome()
@@ -127,7 +128,7 @@ def test_the_report_and_the_profile_outlast_an_error(tmp_path):
     status, output, errors = python_in(tmp_path, *RUN, *options, "script.py")
     assert (status, output) == (1, "200000.0 200000\n")
     assert errors.index("ZeroDivisionError") < errors.index("tensorsmith served")
-    assert "matmul_dense" in repr(ts.load_profile(tmp_path / "run.pb"))
+    assert "sparse @ vector" in repr(ts.load_profile(tmp_path / "run.pb"))
 
 
 def test_the_profile_has_the_programs_own_calls_of_ours(tmp_path):

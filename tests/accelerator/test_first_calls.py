@@ -160,7 +160,7 @@ def test_a_fork_at_any_time_in_another_threads_first_call_leaves_the_child_whole
 
 def test_factors_that_superlu_made_while_ours_compiled_are_served_later(monkeypatch):
     def not_ready(*_):
-        raise compiling.NotReadyError
+        raise compiling.NotReadyError(None)
 
     line = sp.diags_array([-1.0, 4, -1], offsets=[-1, 0, 1], shape=(20, 20))
     a, b = sp.kronsum(line, line, format="csc"), np.ones(400)

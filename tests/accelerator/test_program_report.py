@@ -7,7 +7,6 @@ from nbclient import NotebookClient
 import tensorsmith as ts
 from support import RUN, python_in, report_rows, write_code
 from tensorsmith.accelerator import tally
-from tensorsmith.accelerator.dispatch import COMPILING
 from tensorsmith.accelerator.report import report_of
 
 PROGRAM = """\
@@ -37,7 +36,7 @@ def test_a_cost_in_any_library_is_named_with_the_users_line(reported, tmp_path):
     text, run = reported
     for shown in text, str(run.report()):
         assert " passed, and served calls took " in shown.splitlines()[0]
-        (row,) = (line for line in shown.splitlines() if line.startswith("fractions.Fraction"))
+        row = next(line for line in shown.splitlines() if line.startswith("fractions.Fraction"))
         assert "script.py:5" in row and "<b>slow</b>" in row
     run.save(page := tmp_path / "run.html")
     assert "fractions.Fraction" in page.read_text() and "<b>slow" not in page.read_text()
@@ -58,7 +57,7 @@ def test_only_an_unchanged_matrix_is_said_to_be_converted_again(reported):
 
 
 def test_time_lost_to_a_cold_cache_is_pointed_out():
-    key = tally.Key("tocsc", COMPILING)
+    key = tally.Key("tocsc", tally.COMPILING)
     totals = tally.Totals(tally.Counter({key: 3}), tally.Counter({key: 2 * 10**9}))
     assert "3 calls spent 2 s in SciPy meanwhile" in report_of(totals).notes[0]
 
@@ -90,3 +89,16 @@ def test_the_magics_and_the_progress_bar_in_a_kernel(tmp_path):
     assert "tocsc" in so_far[0].data["text/html"] and "tocsc" not in afresh[0].data["text/html"]
     assert "'rest', expected reset" in str(mistyped) and failed[-1].ename == "ZeroDivisionError"
     assert [output.output_type for output in read] == ["display_data"]
+
+
+def test_a_short_call_that_frees_the_gil_does_not_draw_the_samples(tmp_path):
+    code = """
+        import os, time
+        for _ in range(300):
+            end = time.thread_time() + 0.003
+            while time.thread_time() < end: pass
+            os.stat(".")
+    """
+    script = write_code(tmp_path / "s.py", code)
+    headline = python_in(tmp_path, *RUN, "--report", script)[2].splitlines()[0]
+    assert headline.endswith("s.py:5.")

@@ -272,9 +272,9 @@ def test_the_recorder_sees_served_calls_and_their_costs():
     with ts.accelerate(always=True), ts.profile() as run:
         a @ np.ones(9), (a @ a).tocsc().max(axis=0), sp.coo_array(np.eye(2)).sum()
     ops = run.printer_data.computation_infos[-1].instruction_infos
-    flops = {op.short_name[1:].split(".")[0]: op.flop_count for op in ops}
-    assert flops["matmul_dense"] == 2 * a.nnz
-    assert {"matmul_sparse", "regroup", "extreme", "construct", "sum_along"} <= set(flops)
+    flops = {op.category: op.flop_count for op in ops}
+    assert flops["sparse @ vector"] == 2 * a.nnz
+    assert {"sparse @ sparse", "tocsc", "max, min", "construction", "sum"} <= set(flops)
 
 
 def test_the_ipython_extension():

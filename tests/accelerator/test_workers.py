@@ -62,9 +62,9 @@ def test_the_workers_are_served_and_added_up(tmp_path, pool):
     served, row = report_rows(errors)["sparse @ vector"]
     assert served == 4 and "too small to gain (280)" in row
     if output:
-        recording = ts.load_profile(tmp_path / "run.pb")._saved.recording
-        assert [op.calls for op in recording.ops if op.function == "matmul_dense"] == [4]
-        assert sum(len(line.starts) for line in recording.timelines) >= 4
+        profile = ts.load_profile(tmp_path / "run.pb")._profile
+        assert [op.calls for op in profile.ops if op.name == "sparse @ vector"] == [4]
+        assert sum(len(line.spans) for line in profile.timelines) >= 4
 
 
 def test_so_are_those_of_pytest_xdist(tmp_path):

@@ -108,7 +108,7 @@ def test_the_advice_comes_first_with_the_gain_the_cost_and_what_is_given_up():
     conversion = record("from csr to", "sell", [0.021], role="conversion", origin="csr")
     text = text_of(report_of({"csr": 2e-3, "ell": 1.9e-3, "sell": 1e-3}, [conversion]))
     parts = (
-        "Use sell for many products, and use csr for a few. In sell, A @ x takes 1 ms",
+        "Use sell for many products, and csr for a few. In sell, A @ x takes 1 ms",
         "In sell it is 2.0x as fast as csr",
         "pays after about 20 products",
         "sell gives up indexing",

@@ -1,4 +1,5 @@
 import os
+import re
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ def test_the_main_job(capsys, tmp_path):
     assert "290,378 entries" in out
     assert {record.labels.get("format") for record in report.measurements} >= {"bsr", "symmetric"}
     assert out.index(f"a = ts.read({str(path)!r})") < out.index("Median")
-    assert f"Use {report.best_formats[str(path)]}:" in out
+    assert re.search(rf"(Use|In) {report.best_formats[str(path)]}[:,] A @ x", " ".join(out.split()))
 
 
 def test_without_a_file(capsys):

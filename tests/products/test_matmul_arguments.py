@@ -82,7 +82,7 @@ def test_out_may_overlap_an_operand(name):
         (A, sp.eye_array(2), {}, ValueError, r"\(3, 3\) and \(2, 2\)"),
         (A, np.ones((3, 9, 3)), {}, ValueError, "axis 1 of the second"),
         (A, 2.0, {}, ValueError, "vectors or matrices"),
-        (A, sp.coo_array(X), {}, ValueError, "two dimensions"),
+        (A, sp.coo_array(np.ones((2, 2, 2))), {}, ValueError, "two dimensions"),
         (A, None, {}, TypeError, "NoneType"),
         (A, np.array(["a", "b", "c"]), {}, TypeError, "U1"),
         (A, X.astype(object), {}, TypeError, "object"),

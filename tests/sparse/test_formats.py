@@ -1,6 +1,7 @@
 """One set of properties for every format in the registry."""
 
 import pickle
+import typing
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ from support import (
     values,
     with_inf_and_nan,
 )
+from tensorsmith.sparse.formats import registry
 
 pytestmark = pytest.mark.kernels
 FILLED = ["bsr", "dia"]
@@ -182,3 +184,7 @@ def test_our_own_arrays(name):
     assert_same((sp.eye_array(3, format="csr") @ a).toarray(), dense)
     assert_same(ts.to_sparse(dense, name).toarray(), dense)
     assert ts.convert(a, name).nbytes == a.nbytes
+
+
+def test_the_type_of_a_format_has_every_name():
+    assert typing.get_args(registry.Format) == ts.formats()

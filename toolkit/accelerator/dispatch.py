@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tensorsmith.accelerator.operation import Declined, Operation
-from tensorsmith.accelerator.tally import SERVED
+from tensorsmith.accelerator.tally import COMPILING, SERVED
 from tensorsmith.core import events
 from tensorsmith.core.checks import BrokenIndexError, CallersError, TooLargeError, UnsuitableError
 from tensorsmith.core.lazy_module import LazyModule
@@ -22,7 +22,6 @@ else:
     compiling = LazyModule("tensorsmith.kernels.runtime.compiling")
     ulimits = LazyModule("tensorsmith.kernels.runtime.ulimits")
 
-COMPILING = "its kernel was still compiling"
 ALONE = "no gain on one thread"
 NO_MEMORY = "too little memory"
 UNAVAILABLE = "the kernels are not available"

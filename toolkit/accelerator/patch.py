@@ -158,7 +158,7 @@ class Patch:
         if time.monotonic() >= self._paused_until:
             return False
         # A long call may wait for the kernel that a short one has just found missing.
-        if self._reason == dispatch.COMPILING:
+        if self._reason == tally.COMPILING:
             with contextlib.suppress(*dispatch.UNSUITED):
                 return self.operation.gain.scipy_seconds(*arguments, **keywords) < _LONG_SECONDS
         return True
@@ -168,7 +168,7 @@ class Patch:
 
     def _pause_if_wasted(self, reason: str, start: float) -> None:
         """For a reason that is not the call's own, and that the next would meet too."""
-        if reason == dispatch.COMPILING or reason.startswith(dispatch.UNAVAILABLE):
+        if reason == tally.COMPILING or reason.startswith(dispatch.UNAVAILABLE):
             wasted = tally.clock() - start
             self._pause(reason, min(_PAUSE_FACTOR * wasted, _LONGEST_PAUSE_SECONDS))
 

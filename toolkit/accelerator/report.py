@@ -4,8 +4,7 @@ import linecache
 from collections import Counter, defaultdict
 
 from tensorsmith.accelerator import repeats, sampler
-from tensorsmith.accelerator.dispatch import COMPILING
-from tensorsmith.accelerator.tally import REPEATED, SERVED, SMALL, Totals
+from tensorsmith.accelerator.tally import COMPILING, REPEATED, SERVED, SMALL, Totals
 from tensorsmith.core.callers import NO_LINE, SourceLine, shown_file
 from tensorsmith.core.text import counted, format_seconds, printable
 from tensorsmith.display.pictures import Bars

@@ -25,6 +25,9 @@ IMPORTING, COMPILING = "importing modules", "loading and compiling our kernels"
 Samples = dict[tuple[str, SourceLine], float]
 
 _SAVING_SECONDS = 0.25
+# Python's own wait before it takes the GIL from a thread, and ours. Within the first, a sample
+# would mostly fall on the next call that gives the GIL up by itself, however short that is.
+_USUAL_SWITCH, _QUICK_SWITCH = 0.005, 0.00005
 # A thread in one of these only waits for another, or for another process.
 _WAITING = (
     *("threading", "queue", "selectors", "subprocess", "multiprocessing.", "concurrent.futures."),
@@ -81,7 +84,14 @@ def _left_to_scipy(frames: list["FrameType"]) -> str:
 
 
 def _is_waiting(frame: "FrameType") -> bool:
-    return module_of(frame).startswith(_WAITING) and not is_users(frame)
+    """A sampler counts as waiting too."""
+    return module_of(frame).startswith((*_WAITING, __name__)) and not is_users(frame)
+
+
+def _set_switch_interval(seconds: float) -> None:
+    """Unless the program has chosen one."""
+    if any(abs(sys.getswitchinterval() - each) < 2e-6 for each in (_USUAL_SWITCH, _QUICK_SWITCH)):
+        sys.setswitchinterval(seconds)
 
 
 class Sampler:
@@ -103,6 +113,7 @@ class Sampler:
 
     def stop(self) -> None:
         self._run = None
+        _set_switch_interval(_USUAL_SWITCH)
 
     def save(self) -> None:
         if self._path:
@@ -116,12 +127,14 @@ class Sampler:
 
     def _take(self, seconds: float, is_busy: bool) -> None:
         frames = sys._current_frames()
-        del frames[_thread.get_ident()]
         main = frames.get(self._thread)
-        if main is not None and not _is_waiting(main):
+        working = [frame for frame in frames.values() if not _is_waiting(frame)]
+        # Several of the program's threads would be slowed by switching among themselves.
+        _set_switch_interval(_USUAL_SWITCH if len(working) > 1 else _QUICK_SWITCH)
+        if main is not None and main in working:
             working = [main]
-        else:
-            working = [frame for frame in frames.values() if is_busy and not _is_waiting(frame)]
+        elif not is_busy:
+            working = []
         for frame in working:
             key = _spent_on(frame)
             self.samples[key] = self.samples.get(key, 0) + seconds / len(working)

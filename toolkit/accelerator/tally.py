@@ -12,6 +12,7 @@ from tensorsmith.kernels.runtime.interrupts import import_late
 from tensorsmith.kernels.runtime.stopwatch import seconds_compiling
 
 SERVED, SMALL = "", "too small to gain"
+COMPILING = "its kernel was still compiling"
 REPEATED = "on the matrix of an earlier call"
 
 
@@ -27,7 +28,7 @@ class Key(NamedTuple):
     line: SourceLine | None = None
 
 
-_COMPILING = Key("", "waiting for kernels")
+_WAITING = Key("", "waiting for kernels")
 
 
 class Totals(NamedTuple):
@@ -37,7 +38,7 @@ class Totals(NamedTuple):
 
     @property
     def seconds_compiling(self) -> float:
-        return self.nanoseconds[_COMPILING] / 1e9
+        return self.nanoseconds[_WAITING] / 1e9
 
     def figures(self, keys: list[Key]) -> tuple[int, float]:
         """Their calls and seconds together."""
@@ -101,7 +102,7 @@ def _add(key: Key, calls: int, seconds: float) -> None:
 def _count_compiling() -> None:
     global _counted_compiling
     if (seconds := seconds_compiling()) != _counted_compiling:
-        _add(_COMPILING, 0, seconds - _counted_compiling)
+        _add(_WAITING, 0, seconds - _counted_compiling)
         _counted_compiling = seconds
 
 

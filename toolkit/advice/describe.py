@@ -1,24 +1,28 @@
 """Summaries of the matrix and the machine that a profile was made on."""
 
 import importlib.metadata
+import math
 import os
 from typing import Any
+
+import numpy as np
 
 from tensorsmith.advice.jobs import format_name, product_dtype
 from tensorsmith.advice.measurement import Machine, MatrixSummary, PerformanceMeasurement
 from tensorsmith.core.checks import UnsuitableError
 from tensorsmith.core.timing import bandwidth, processor_name
+from tensorsmith.graphs.paths import Searcher
 from tensorsmith.kernels.runtime import thread_count
 from tensorsmith.solvers.errors import NotFiniteError, SingularError
 from tensorsmith.solvers.forecast import forecast
 from tensorsmith.sparse.formats.coo import Coo
-from tensorsmith.sparse.formats.csr import Storage
+from tensorsmith.sparse.formats.csr import Csr, Storage
 from tensorsmith.sparse.pattern import counts_on_grid
 from tensorsmith.sparse.snapshot import sorted_rows
 
 _GRID = 96
-# Ordering a larger matrix could take longer than all the rest of a profile.
-_MOST_ANALYSED = 20_000_000
+# Past either, ordering could take longer than all the rest of a profile. A mesh's levels are thin.
+_MOST_ANALYSED, _WIDEST_LEVEL = 20_000_000, 50_000
 
 
 def describe_machine() -> Machine:
@@ -47,6 +51,14 @@ def describe_origin(matrix: Any, name: str | None) -> dict[str, str]:
     return labels
 
 
+def _widest_level(rows: Csr) -> int:
+    """The most vertices that are equally many edges away from the one that has the most."""
+    hub = np.diff(rows.indptr).argmax(keepdims=True).astype(np.int32)
+    edges = rows.with_data(np.ones(rows.nnz))
+    distances = Searcher(edges, False, False).from_each(hub, math.inf, False)[0]
+    return int(np.bincount(distances[np.isfinite(distances)].astype(np.intp)).max())
+
+
 def describe_factoring(matrix: Any, analysis: PerformanceMeasurement) -> None:
     """Add what factoring a square matrix would take, or why that is not told."""
     if matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
@@ -55,6 +67,8 @@ def describe_factoring(matrix: Any, analysis: PerformanceMeasurement) -> None:
         rows, _ = sorted_rows(matrix)
         if rows.nnz > _MOST_ANALYSED:
             raise UnsuitableError(f"it has over {_MOST_ANALYSED:,} entries")
+        if rows.shape[0] > _WIDEST_LEVEL and _widest_level(rows) > _WIDEST_LEVEL:
+            raise UnsuitableError("its graph is so closely knit that ordering it would take long")
         expected = forecast(rows.astype(product_dtype(matrix.dtype)))
     except (UnsuitableError, SingularError, NotFiniteError, MemoryError) as error:
         analysis.labels["not_factored"] = str(error) or "out of memory"

@@ -28,7 +28,7 @@ from tensorsmith.products.cost import multiply_adds
 from tensorsmith.products.matmul import matmul
 from tensorsmith.sparse.convert import convert, to_sparse
 from tensorsmith.sparse.formats.csr import Csr
-from tensorsmith.sparse.formats.registry import formats, storage_of
+from tensorsmith.sparse.formats.registry import Format, formats, storage_of
 from tensorsmith.tuning.operator import TunedOperator, tune
 
 # SciPy takes seconds for each call beyond this, and a comparison makes many.
@@ -118,7 +118,7 @@ def conversions(matrix: Any) -> Iterator[Job]:
     for name in formats():
         origin = own if name != own else "csr" if own == "coo" else "coo"
 
-        def prepare(name: str = name, origin: str = origin) -> Calls:
+        def prepare(name: Format = name, origin: Any = origin) -> Calls:
             return _conversion_calls(matrix if origin == own else convert(matrix, origin), name)
 
         operation = f"format_conversion_to_{name}"
@@ -171,7 +171,7 @@ def product_dtype(dtype: DType) -> DType:
     return value_dtype(dtype) if dtype.kind in "fc" else np.dtype(np.float64)
 
 
-def _for_products(matrix: Any, name: str) -> Any:
+def _for_products(matrix: Any, name: Format) -> Any:
     if matrix.dtype.kind not in "fc":
         csr = Csr.wrap(convert(matrix, "csr"))
         matrix = csr.astype(product_dtype(matrix.dtype)).export()

@@ -64,8 +64,8 @@ def _headline(deciding: Contests, best: str, start: str, step: _Step | None) -> 
         times.append(f"{job} takes {format_seconds(rivals[best].seconds)}{gain}")
     if step is None:
         return f"Use {best}: {_joined(times)}."
-    for_many = "Tune it" if step.format == TUNED else f"Use {step.format}"
-    return f"{for_many} for many products, and use {start} for a few. In {best}, {_joined(times)}."
+    for_many = "a tuned operator" if step.format == TUNED else step.format
+    return f"Use {for_many} for many products, and {start} for a few. In {best}, {_joined(times)}."
 
 
 def _conversion(timings: Sequence[Timing], deciding: Contests, start: str, best: str) -> _Step:

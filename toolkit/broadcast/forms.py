@@ -56,7 +56,8 @@ def _term_text(product: Product, coefficient: int, first: bool) -> tuple[str, in
     """A term with its sign, and the depth of its parentheses."""
     # Python reads both `2*N//3` and `-N//3` as a division of the whole.
     bare = len(product) == 1 and (coefficient == 1 or (coefficient == -1 and not first))
-    parts, nesting = [str(abs(coefficient))] * (abs(coefficient) != 1 or not product), 0
+    parts = [str(abs(coefficient))] if abs(coefficient) != 1 or not product else []
+    nesting = 0
     for factor in product:
         wrapped = factor.kind == _DIVISION and not bare
         parts.append(f"({factor.text})" if wrapped else factor.text)
@@ -169,7 +170,8 @@ def call(function: str, arguments: Iterable[Form]) -> Form:
     if function == "broadcast":
         size = _broadcast_sizes(each.offset for each in flat if not each.symbols)
         kept = [each for each in flat if each.symbols]
-        kept += [constant(size)] * (size != 1 or not kept)
+        if size != 1 or not kept:
+            kept.append(constant(size))
     else:
         # Of arguments that differ by a constant, the last in this order wins.
         ranked = sorted(flat, key=lambda each: each.offset, reverse=function == "min")

@@ -12,7 +12,7 @@ SymbolicShape = tuple[Size, ...]
 
 
 def shown(shape: SymbolicShape) -> str:
-    return f"({', '.join(map(str, shape))}{',' * (len(shape) == 1)})"
+    return f"({', '.join(map(str, shape))}{',' if len(shape) == 1 else ''})"
 
 
 def as_size(value: object, name: str) -> Size:

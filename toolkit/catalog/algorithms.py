@@ -115,7 +115,7 @@ _TRACE_ORIGINS = _kernel("graphs.paths:trace_origins")
 _FIND_ROW_STARTS = _kernel("sparse.structure.row_indices:compress_rows", item=_index)
 
 ALGORITHMS: dict[str, list[Entry]] = {
-    "threads": [_kernel("runtime.job_board:attend")],
+    "threads": [_kernel("runtime.job_board:post_or_serve")],
     # Products with a dense operand
     "csr @ vector": [_kernel("sparse.products.csr_spmv:csr_spmv")],
     "csc @ vector": [

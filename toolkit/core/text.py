@@ -11,11 +11,8 @@ def printable(text: str) -> str:
 def abridged(text: str, around: int = 0, width: int = 60) -> str:
     """Users' text quoted for a message: all of it, or if it is long the part `around` a place."""
     start = max(0, min(around - width // 2, len(text) - width))
-    return (
-        "..." * (start > 0)
-        + repr(text[start : start + width])
-        + "..." * (start + width < len(text))
-    )
+    before, after = "..." if start else "", "..." if start + width < len(text) else ""
+    return f"{before}{text[start : start + width]!r}{after}"
 
 
 def counted(count: int, noun: str) -> str:

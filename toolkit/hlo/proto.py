@@ -95,7 +95,7 @@ def _attributes(message: Any, callees: list[str]) -> dict[str, str]:
         "kind": message.fusion_kind,
         "index": str(message.tuple_index) * (opcode == "get-tuple-element"),
         "direction": message.comparison_direction,
-        "dimensions": _braced(message.dimensions) or "{}" * (opcode == "transpose"),
+        "dimensions": _braced(message.dimensions) or ("{}" if opcode == "transpose" else ""),
         "window": message.HasField("window") and _window(message.window.dimensions),
         "dim_labels": has_labels and _dim_labels(message.convolution_dimension_numbers),
         "lhs_contracting_dims": _braced(product.lhs_contracting_dimensions),

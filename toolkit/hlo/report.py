@@ -68,7 +68,7 @@ def _cost_table(graph: Graph, costs: Costs) -> TableReport:
         has_open_loop |= is_open
         if any(figures) and each.opcode not in ALIASES:
             cells = [f"{figure:,}" if figure >= 0 else "?" for figure in figures]
-            head = each.name, category(each), f"{runs:,}{'+' * is_open}"
+            head = each.name, category(each), f"{runs:,}+" if is_open else f"{runs:,}"
             tail = str(each.shape), each.origin.op_name, str(graph.place_of(each))
             entries.append((figures, [*head, *cells, *tail]))
     entries.sort(key=lambda entry: (max(0, entry[0][0]), entry[0][2]), reverse=True)

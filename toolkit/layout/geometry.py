@@ -183,10 +183,10 @@ class Geometry:
     @functools.cached_property
     def _text(self) -> str:
         if self.element_type == "tuple":
-            marks = (f"/*index={k}*/" * (k > 0 and k % 5 == 0) for k in itertools.count())
+            marks = (f"/*index={k}*/" if k > 0 and k % 5 == 0 else "" for k in itertools.count())
             return f"({', '.join(map('{1}{0}'.format, self.elements, marks))})"
         dims = _commas(
-            "?" if size is None else f"{'<=' * is_dynamic}{size}"
+            "?" if size is None else f"{'<=' if is_dynamic else ''}{size}"
             for size, is_dynamic in zip(self.dims, self.dynamic, strict=True)
         )
         layout = f"{_commas(self.minor_to_major)}:{self._attributes()}".removesuffix(":")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tensorsmith.core.checks import is_integer
-from tensorsmith.core.text import format_bytes
+from tensorsmith.core.text import counted, format_bytes
 from tensorsmith.display.pictures import Bars
 from tensorsmith.display.table_report import TableReport
 from tensorsmith.layout.element_types import NOT_ARRAYS
@@ -58,7 +58,7 @@ def padding_report(title: str, arrays: Iterable[Named], tile: object = None) -> 
     entries.sort(key=lambda entry: entry[0][:2], reverse=True)
     lost, total, least = (sum(figures[k] for figures, _ in entries) for k in range(3))
 
-    count = f"{len(entries):,} array{'s' * (len(entries) != 1)}"
+    count = counted(len(entries), "array")
     notes = [f"{count} of {format_bytes(total)}, of which {format_bytes(lost)} is padding."]
     if least < lost:
         notes[0] += f" The best axis orders would leave {format_bytes(least)}."

@@ -43,7 +43,8 @@ def _drawing(layout: Geometry, tile: dict[int, int]) -> Drawing:
             offset = layout.offset([index.get(axis, 0) for axis in range(len(dims))])
             labels.append((x + 0.5, y + 0.5, str(offset)))
         caption.append("Numbers are offsets.")
-    caption += ["Other indices are 0."] * (len(dims) > 2)
+    if len(dims) > 2:
+        caption.append("Other indices are 0.")
     across, down = [*(f"dimension {axis}" for axis in minor), ""][:2]
     return Drawing(height, width, down, across, layers, labels, " ".join(caption))
 
@@ -73,7 +74,7 @@ def summary_of(layout: Geometry) -> TableReport:
         size, step = layout.dims[axis], tile.get(axis)
         rows.append(
             [
-                f"{axis}{' (fastest)' * (axis == layout.minor_to_major[0])}",
+                f"{axis} (fastest)" if axis == layout.minor_to_major[0] else str(axis),
                 layout.semantics[axis] if axis < len(layout.semantics) else "",
                 "?" if size is None else f"{size:,}",
                 f"{step:,}" if step else "",

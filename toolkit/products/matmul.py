@@ -1,10 +1,11 @@
 """`matmul`: checks the operands, settles the dtype, and picks a plan."""
 
 import functools
-from typing import Any, cast
+from typing import Any, Literal, Protocol, TypedDict, Unpack, cast, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
 
 from tensorsmith.copying.engine import overwrite, writing
 from tensorsmith.core import memory
@@ -26,18 +27,61 @@ from tensorsmith.sparse.arrays import Shape
 from tensorsmith.sparse.convert import convert, in_format
 from tensorsmith.sparse.formats.bsr import Bsr
 from tensorsmith.sparse.formats.csr import Csr, Storage
-from tensorsmith.sparse.formats.registry import find_format, storage_of
+from tensorsmith.sparse.formats.registry import Format, find_format, storage_of
 
 _ARRAY = np.ndarray
 
 
+class _Sparse(Protocol):
+    @property
+    def nnz(self) -> int: ...
+
+
+class _Options(TypedDict, total=False):
+    dtype: DTypeLike | None
+    top: int | None
+    above: float | None
+
+
+@overload
+def matmul(
+    a: Any, b: Array, *, out: Array | None = ..., dtype: DTypeLike | None = ...
+) -> Array: ...
+@overload
+def matmul(
+    a: Array, b: Any, *, out: Array | None = ..., dtype: DTypeLike | None = ...
+) -> Array: ...
+@overload
+def matmul(a: _Sparse, b: _Sparse, **options: Unpack[_Options]) -> csr_array: ...
+@overload
+def matmul(a: Any, b: Any, *, mask: _Sparse, dtype: DTypeLike | None = ...) -> csr_array: ...
+@overload
+def matmul(
+    a: Any,
+    b: Any,
+    *,
+    format: Literal["dense"],
+    out: Array | None = ...,
+    mask: Any = ...,
+    **options: Unpack[_Options],
+) -> Array: ...
+@overload
+def matmul(
+    a: Any,
+    b: Any,
+    *,
+    format: Format | Literal["dense"] | None = ...,
+    out: Array | None = ...,
+    mask: Any = ...,
+    **options: Unpack[_Options],
+) -> Any: ...
 def matmul(
     a: Any,
     b: Any,
     *,
     out: Array | None = None,
     dtype: DTypeLike | None = None,
-    format: str | None = None,
+    format: Format | Literal["dense"] | None = None,
     mask: Any = None,
     top: int | None = None,
     above: float | None = None,
@@ -96,7 +140,7 @@ def matmul(
         raise TypeError("out cannot hold a sparse result: give format='dense'")
     if is_dense:
         dense = _with_dense(left, right, out, requested)
-        return dense if target is None else convert(dense, target.name)
+        return dense if target is None else convert(dense, cast(Format, format))
     left, right = (each.storage() if isinstance(each, Operator) else each for each in (left, right))
     ranking = (top, above) if ranked else None
     return _at_entries(left, right, out, requested, to_dense, target, mask, ranking)

@@ -117,7 +117,7 @@ def _by_panels(matrix: Multiplier, x: Array, y: Array, transpose: bool) -> None:
             copy_into(panel, source)
         else:
             panel[...] = source
-        columns = (-1,) * (panel.size > len(x))
+        columns = (-1,) if panel.size > len(x) else ()
         flat = panel.reshape(len(x), *columns), product.reshape(len(y), *columns)
         matrix.multiply(*flat, transpose)
         copy_into(dest, product)

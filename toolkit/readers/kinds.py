@@ -36,7 +36,7 @@ def stem_and_suffix(name: str) -> tuple[str, str]:
 
 def listed(names: Iterable[str]) -> str:
     every = list(names)
-    more = f" and {len(every) - _MOST_LISTED:,} more" * (len(every) > _MOST_LISTED)
+    more = f" and {len(every) - _MOST_LISTED:,} more" if len(every) > _MOST_LISTED else ""
     return ", ".join(abridged(name, len(name)) for name in every[:_MOST_LISTED]) + more or "nothing"
 
 

@@ -20,7 +20,7 @@ _MOST_COMPRESSION = 1032
 
 def _fields(structs: Array) -> Iterator[tuple[str, Any]]:
     for number, struct in enumerate(structs.ravel("F"), 1):
-        index = f"({number})" * (structs.size > 1)
+        index = f"({number})" if structs.size > 1 else ""
         yield from ((f"{index}.{field}", struct[field]) for field in structs.dtype.names or ())
 
 

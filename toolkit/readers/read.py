@@ -12,9 +12,11 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import IO, Any, Literal, overload
 
-from tensorsmith.core.checks import PathLike, as_path
+from scipy.sparse import csr_array
+
+from tensorsmith.core.checks import Array, PathLike, as_path
 from tensorsmith.core.events import Cost, recorded
 from tensorsmith.core.text import printable
 from tensorsmith.display.progress import ByteProgress
@@ -90,6 +92,36 @@ def _name_of_open(file: Any) -> str:
     return name
 
 
+@overload
+def read(
+    path: PathLike | IO[bytes],
+    *,
+    progress: bool = ...,
+    name: str | None = ...,
+    columns: Sequence[int | str] | None = ...,
+    directed: bool | None = ...,
+    labels: Literal[False] = ...,
+) -> csr_array | Array: ...
+@overload
+def read(
+    path: PathLike | IO[bytes],
+    *,
+    progress: bool = ...,
+    name: str | None = ...,
+    columns: Sequence[int | str] | None = ...,
+    directed: bool | None = ...,
+    labels: Literal[True],
+) -> tuple[csr_array, Array]: ...
+@overload
+def read(
+    path: PathLike | IO[bytes],
+    *,
+    progress: bool = ...,
+    name: str | None = ...,
+    columns: Sequence[int | str] | None = ...,
+    directed: bool | None = ...,
+    labels: bool,
+) -> Any: ...
 @recorded(lambda result, *_, labels=False, **__: Cost([], result[0] if labels else result))
 def read(
     path: PathLike | IO[bytes],

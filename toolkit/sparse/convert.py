@@ -1,11 +1,13 @@
 """`to_sparse` and `convert`."""
 
-from typing import Any
+from typing import Any, Literal, overload
+
+from scipy.sparse import coo_array, csc_array, csr_array
 
 from tensorsmith.core.checks import Array, dense_array, value_dtype
 from tensorsmith.core.events import Cost, listeners, outermost, record, recorded
 from tensorsmith.sparse.formats.csr import Storage
-from tensorsmith.sparse.formats.registry import find_format, storage_of
+from tensorsmith.sparse.formats.registry import Format, find_format, storage_of
 from tensorsmith.sparse.threshold import check_threshold, keep_above
 
 
@@ -25,7 +27,7 @@ def in_format(source: Storage, target: type[Storage]) -> Storage:
 
 
 @recorded(lambda result, dense, *_, **__: Cost([dense], result))
-def to_sparse(dense: Any, format: str = "csr", *, threshold: float = 0.0) -> Any:
+def to_sparse(dense: Any, format: Format = "csr", *, threshold: float = 0.0) -> Any:
     """Return a dense matrix in a sparse format, without the cells where `abs(v) <= threshold`.
 
     NaN is always kept, and float16 is widened to float32.
@@ -38,7 +40,17 @@ def to_sparse(dense: Any, format: str = "csr", *, threshold: float = 0.0) -> Any
     return in_format(keep_above(dense_matrix(dense, "dense"), threshold), target).export()
 
 
-def convert(a: Any, format: str) -> Any:
+@overload
+def convert(a: Any, format: Literal["dense"]) -> Array: ...
+@overload
+def convert(a: Any, format: Literal["csr"]) -> csr_array: ...
+@overload
+def convert(a: Any, format: Literal["csc"]) -> csc_array: ...
+@overload
+def convert(a: Any, format: Literal["coo"]) -> coo_array: ...
+@overload
+def convert(a: Any, format: Format | Literal["dense"]) -> Any: ...
+def convert(a: Any, format: Format | Literal["dense"]) -> Any:
     """Return a sparse or dense matrix in one of `formats()`, or as an ndarray for "dense".
 
     Stored zeros stay stored. A matrix already in that format is checked, and shares its arrays

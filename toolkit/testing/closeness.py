@@ -64,7 +64,7 @@ def _readings(operand: Any) -> list[Any]:
         readings.append(summed)  # wrapped in their own dtype, before any promotion
     if operand.format in ("coo", "bsr", "dia"):
         # Some of SciPy's products skip the zeros of these formats.
-        for matrix in stored, *[summed] * (summed.nnz < stored.nnz):
+        for matrix in [stored, summed] if summed.nnz < stored.nnz else [stored]:
             if not matrix.data.all():
                 readings.append(matrix.copy())
                 readings[-1].eliminate_zeros()

@@ -71,7 +71,7 @@ def source_of(value: Any) -> str:
         fields = (f"{name}={source_of(item)}" for name, item in set_fields(value))
         return f"{type(value).__name__}({', '.join(fields)})"
     if isinstance(value, tuple):
-        return f"({', '.join(map(source_of, value))}{',' * (len(value) == 1)})"
+        return f"({', '.join(map(source_of, value))}{',' if len(value) == 1 else ''})"
     if isinstance(value, list):
         return f"[{', '.join(map(source_of, value))}]"
     if isinstance(value, dict):

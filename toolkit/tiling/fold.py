@@ -174,7 +174,7 @@ def _image_of(w: object, shape: object, field: object, data_format: object) -> t
     letters = agreed_format(None, data_format, format_of(shape))
     if letters is None:
         count = spatial_count(field) or (2 if len(dims) == 2 else len(dims) - matrix.ndim + 1)
-        spatial, batch = _LETTERS.get(count, "S" * count), "N" * (matrix.ndim == 3)
+        spatial, batch = _LETTERS.get(count, "S" * count), "N" if matrix.ndim == 3 else ""
         last = format_of(w) in ("NTC", "TC")
         letters = batch + (spatial + "C" if last else "C" + spatial)
     count = len(spatial_axes(letters))

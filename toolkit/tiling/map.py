@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from tensorsmith.core.checks import Array
 from tensorsmith.core.events import UNKNOWN, Cost, Described, recorded
@@ -13,6 +13,8 @@ from tensorsmith.tiling.mapping.options import checked_mapping, named_inputs
 from tensorsmith.tiling.mapping.stores import Store, is_store
 from tensorsmith.tiling.shape import checked_format
 from tensorsmith.tiling.tensor import elements_of, format_of
+
+Out = TypeVar("Out")
 
 
 def _readable(value: object, name: str) -> Array | Store:
@@ -54,6 +56,22 @@ def _cost(
     return Cost(list(map(_described, inputs)), _described(results[0]), UNKNOWN, nbytes)
 
 
+@overload
+def map_tiles(
+    fn: Callable[..., object], x: object, tile_shape: object, *, outputs: int, **options: Any
+) -> tuple[Any, ...]: ...
+@overload
+def map_tiles(
+    fn: Callable[..., object], x: Array, tile_shape: object, *, out: None = ..., **options: Any
+) -> Array: ...
+@overload
+def map_tiles(
+    fn: Callable[..., object], x: object, tile_shape: object, *, out: None = ..., **options: Any
+) -> Any: ...
+@overload
+def map_tiles(
+    fn: Callable[..., object], x: object, tile_shape: object, *, out: Out, **options: Any
+) -> Out: ...
 @recorded(_cost)
 @with_options
 def map_tiles(

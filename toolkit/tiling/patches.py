@@ -71,7 +71,7 @@ class Patches(NamedTuple):
 
     @property
     def matrix_format(self) -> str:
-        return "N" * ("N" in self.letters) + ("TC" if self.channels_last else "CT")
+        return ("N" if "N" in self.letters else "") + ("TC" if self.channels_last else "CT")
 
     @property
     def matrix_shape(self) -> Shape:

@@ -60,7 +60,8 @@ class PerTile(Sequence[Any]):
         return len(self) == len(other) and all(map(operator.eq, self, other))
 
     def __repr__(self) -> str:
-        return f"[{', '.join([*map(repr, self[:4]), *['...'] * (len(self) > 4)])}]"
+        first = ", ".join(map(repr, self[:4]))
+        return f"[{first}, ...]" if len(self) > 4 else f"[{first}]"
 
 
 class TilePlan(Displayed):

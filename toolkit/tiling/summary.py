@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from tensorsmith.core.text import counted
 from tensorsmith.display.pictures import BLUE, GREY, ORANGE, Box, Drawing, Layer
 from tensorsmith.display.table_report import TableReport
 from tensorsmith.tiling.cuts import Cuts
@@ -54,7 +55,10 @@ def _drawing(cuts: Sequence[Cuts]) -> Drawing:
     counts = " x ".join(f"{min(each.count, _DRAWN_TILES)}" for each in drawn[-len(axes) :])
     is_cut = any(each.count > _DRAWN_TILES for each in drawn)
     caption = [f"The first {counts} tiles." if is_cut else f"{counts} tiles."]
-    caption += ["Orange is in two or more."] * bool(overlaps) + ["Grey is in none."] * bool(gaps)
+    if overlaps:
+        caption.append("Orange is in two or more.")
+    if gaps:
+        caption.append("Grey is in none.")
     names = [""] * (2 - len(axes)) + [f"axis {axis}" for axis in axes]
     return Drawing(height, width, names[0], names[1], layers, caption=" ".join(caption))
 
@@ -65,7 +69,7 @@ def summary_of(cuts: Sequence[Cuts]) -> TableReport:
     if count and (held := math.prod(c.stored_before(c.count, 0) / c.length for c in cuts)) != 1:
         notes.append(f"Together they hold {held:.3g} times the tensor's elements.")
     return TableReport(
-        f"{count:,} tile{'s' * (count != 1)} of a tensor of shape {shape}",
+        f"{counted(count, 'tile')} of a tensor of shape {shape}",
         notes,
         _HEADERS,
         [_row(axis, each) for axis, each in enumerate(cuts)],

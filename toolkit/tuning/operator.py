@@ -18,7 +18,7 @@ from tensorsmith.products.matmul import matmul
 from tensorsmith.products.sparse_dense import multiply_dense
 from tensorsmith.sparse.arrays import matrix_facts
 from tensorsmith.sparse.formats.csr import Csr
-from tensorsmith.sparse.formats.registry import find_format, storage_of
+from tensorsmith.sparse.formats.registry import Format, find_format, storage_of
 from tensorsmith.sparse.formats.symmetry import rounding_tolerance
 from tensorsmith.sparse.pattern import sampled_pattern
 from tensorsmith.sparse.snapshot import Source, sorted_rows
@@ -243,7 +243,7 @@ def _cost_of_tuning(op: TunedOperator, a: Any, **_: object) -> Cost:
 def tune(
     a: Any,
     *,
-    format: str | None = None,
+    format: Format | None = None,
     columns: int | Iterable[int] = 1,
     budget: float = 1.0,
     calls: int | None = None,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.sparse.linalg._dsolve import _superlu
 
-from tensorsmith.accelerator import dispatch
+from tensorsmith.accelerator import dispatch, tally
 from tensorsmith.accelerator.linalg.records import (
     declining_doubts,
     require_floats,
@@ -147,6 +147,6 @@ def splu(size: int, nnz: int, data: Array, indices: Array, indptr: Array, **keyw
         with declining_doubts():
             own = _system_of(size, data, indices, indptr)
     except compiling.NotReadyError:
-        raise Declined(dispatch.COMPILING, then=solving_faster) from None
+        raise Declined(tally.COMPILING, then=solving_faster) from None
     copies = own.matrix.data, own.matrix.indices, own.matrix.indptr
     return factors.OwnFactors(own, functools.partial(_scipys_gstrf, size, nnz, *copies, **keywords))

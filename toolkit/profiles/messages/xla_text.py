@@ -93,7 +93,7 @@ def _computation(
         return
     total = counters[info.profile_index]
     summed = _Row(
-        "[total]" + " [entry]" * is_entry,
+        "[total] [entry]" if is_entry else "[total]",
         "",
         total,
         sum(row.flops for row in rows),

@@ -18,10 +18,12 @@ def latest_run(folder: Path) -> tuple[list[Path], list[str]]:
         if runs := {path.parent for each in by_name for path in each}:
             run = max(runs, key=lambda run: (run.name, run))
             files = next(filter(None, ([p for p in each if p.parent == run] for each in by_name)))
-            notes = [f"This is {run.name}, the latest of {len(runs):,} runs."] * (len(runs) > 1)
-            return files, notes + [f"The times of {len(files):,} hosts are added."] * (
-                len(files) > 1
-            )
+            notes = []
+            if len(runs) > 1:
+                notes.append(f"This is {run.name}, the latest of {len(runs):,} runs.")
+            if len(files) > 1:
+                notes.append(f"The times of {len(files):,} hosts are added.")
+            return files, notes
     raise ValueError(
         f"{folder}: the folder holds no trace: expected plugins/profile/RUN/HOST.xplane.pb, "
         "which jax.profiler.trace writes when its block ends"

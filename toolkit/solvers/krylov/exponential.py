@@ -20,7 +20,7 @@ _USUAL_SHARE = 0.6
 
 
 class Steps(NamedTuple):
-    """A time is crossed in `count` steps, each by a series of up to `degree` terms."""
+    """A time is crossed in a `number` of steps, each by a series of up to `degree` terms."""
 
     degree: int
     number: int

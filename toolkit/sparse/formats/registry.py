@@ -1,8 +1,8 @@
-"""The format registry. A format is one module here and one entry in `CANDIDATES`."""
+"""The format registry. A format is one module here and one entry in `CANDIDATES` and `Format`."""
 
 import reprlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, cast
 
 import scipy.sparse
 
@@ -20,6 +20,7 @@ from tensorsmith.sparse.formats.sell import SellCandidate
 from tensorsmith.sparse.formats.sparse_array import SparseArray
 from tensorsmith.sparse.formats.symmetric import SymmetricCandidate
 
+Format = Literal["coo", "csr", "csc", "bsr", "dia", "ell", "sell", "rle", "symmetric"]
 CANDIDATES: dict[str, type[Candidate]] = {
     candidate.storage.name: candidate
     for candidate in (
@@ -40,13 +41,13 @@ WRAPPERS = {name: storage.wrap for name, storage in REGISTRY.items()} | READERS
 _wrapper_by_type: dict[type, Callable[[Any], Storage]] = {}
 
 
-def formats() -> tuple[str, ...]:
+def formats() -> tuple[Format, ...]:
     """Return the names of the sparse formats that `convert` and `to_sparse` produce.
 
     >>> formats()[:3]
     ('coo', 'csr', 'csc')
     """
-    return tuple(REGISTRY)
+    return cast(tuple[Format, ...], tuple(REGISTRY))
 
 
 def find_format(name: object, *also_allowed: str) -> type[Storage]:

@@ -212,9 +212,10 @@ def _input(name: str, array: Any, fill: object, grid: Grid, boundary: str) -> In
     shape = tuple(array.shape)
     choices = axes_with(grid.lengths, shape, grid.tiled if len(shape) == len(grid.shape) else None)
     if len(choices) != 1:
+        expected = "only one choice of axes" if choices else "axes"
         raise ValueError(
             f"{name} has shape {shape}, but x has shape {grid.shape} and is tiled on axes "
-            f"{grid.tiled}: expected {'only one choice of ' * bool(choices)}axes of those lengths"
+            f"{grid.tiled}: expected {expected} of those lengths"
         )
     if boundary != "constant" and not is_default(fill):
         raise ValueError(f"fill is {reprlib.repr(fill)}, which needs boundary='constant'")

@@ -109,7 +109,7 @@ class Results:
         return views
 
     def _leading(self, batch: Sequence[Tile]) -> Shape:
-        return (self.slots(batch),) * self._is_batched
+        return (self.slots(batch),) if self._is_batched else ()
 
     def _which(self, number: int) -> str:
         return f" as output {number}" if self._mapping.returns else ""
@@ -135,7 +135,8 @@ class Results:
         if not choices:
             why = f"expected {len(extents)} axes of extents {extents}"
             why = why if known is None else f"expected {extents} on axes {known}"
-            why += " after the batch's" * self._is_batched
+            if self._is_batched:
+                why += " after the batch's"
             hint = " (see scale, result_halo and result_axes)"
             raise self._wrong_shape(batch, number, result, why + hint)
         output.merge.check_dtype(result.dtype)

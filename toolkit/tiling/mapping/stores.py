@@ -88,8 +88,9 @@ class Store:
         array, kind = self.array, type(self.array).__name__
         is_lazy = getattr(array, "_in_memory", True) is False or hasattr(array, "dask")
         if is_lazy or not hasattr(array, "__setitem__"):
+            kind = f"lazy {kind}" if is_lazy else kind
             raise TypeError(
-                f"{self._name} is a {'lazy ' * is_lazy}{kind}, which cannot be written to a region "
+                f"{self._name} is a {kind}, which cannot be written to a region "
                 "at a time: give a NumPy array, a Zarr array or an HDF5 dataset"
             )
         if getattr(array, "read_only", False) is True:
