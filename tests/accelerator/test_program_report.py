@@ -27,7 +27,7 @@ def reported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("program")
     write_code(folder / "script.py", PROGRAM)
     options = "--wait", "--report", "--output", "run.pb"
-    status, _, text = python_in(folder, *RUN, *options, "script.py")
+    status, _, text = python_in(folder, *RUN, *options, "script.py", COLUMNS=1000)
     assert status == 0, text
     return text, ts.load_profile(folder / "run.pb")
 
@@ -100,5 +100,21 @@ def test_a_short_call_that_frees_the_gil_does_not_draw_the_samples(tmp_path):
             os.stat(".")
     """
     script = write_code(tmp_path / "s.py", code)
-    headline = python_in(tmp_path, *RUN, "--report", script)[2].splitlines()[0]
+    headline = python_in(tmp_path, *RUN, "--report", script, COLUMNS=1000)[2].splitlines()[0]
     assert headline.endswith("s.py:5.")
+
+
+def test_sampling_keeps_no_variable_alive(tmp_path):
+    code = """
+        import gc, time, weakref
+        gc.disable()
+        def work():
+            held = set()
+            time.sleep(0.1)
+            return weakref.ref(held)
+        reference = work()
+        time.sleep(0.2)
+        print(reference())
+    """
+    script = write_code(tmp_path / "s.py", code)
+    assert python_in(tmp_path, *RUN, "--report", script)[1] == "None\n"

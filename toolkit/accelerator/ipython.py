@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tensorsmith.display.table_report import TableReport
 
 # Seconds between samples: of all cells, whose report nobody may ask for, and of one that is timed.
-_RARELY, _OFTEN = 0.05, 0.005
+_RARELY, _OFTEN = 0.05, 0.01
 
 
 class _Watch:

@@ -27,7 +27,7 @@ Samples = dict[tuple[str, SourceLine], float]
 _SAVING_SECONDS = 0.25
 # Python's own wait before it takes the GIL from a thread, and ours. Within the first, a sample
 # would mostly fall on the next call that gives the GIL up by itself, however short that is.
-_USUAL_SWITCH, _QUICK_SWITCH = 0.005, 0.00005
+_USUAL_SWITCH, _QUICK_SWITCH = 0.005, 0.0001
 # A thread in one of these only waits for another, or for another process.
 _WAITING = (
     *("threading", "queue", "selectors", "subprocess", "multiprocessing.", "concurrent.futures."),
@@ -127,6 +127,8 @@ class Sampler:
 
     def _take(self, seconds: float, is_busy: bool) -> None:
         frames = sys._current_frames()
+        # This frame would make a cycle, which kept the program's variables alive after their time.
+        del frames[_thread.get_ident()]
         main = frames.get(self._thread)
         working = [frame for frame in frames.values() if not _is_waiting(frame)]
         # Several of the program's threads would be slowed by switching among themselves.
@@ -165,7 +167,7 @@ def sample_into(folder: str) -> None:
     samplers: list[Sampler] = []
 
     def start() -> None:
-        samplers[:] = [Sampler(0.005, folder)]
+        samplers[:] = [Sampler(0.01, folder)]
         samplers[0].start()
 
     def finish() -> None:
