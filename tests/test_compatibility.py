@@ -111,6 +111,8 @@ STORED = {
     "profile_version_1.xplane.pb": ("31c92259459e", "matmul"),
     "report_version_1.json": ("af1ed417a312", "vs SciPy"),
     "trace_version_1.pb": ("d277419b92e4", "100 us"),
+    "report_version_2.json": ("9787823c426f", "Use csc"),
+    "trace_version_2.pb": ("778f47148334", "100 us"),
 }
 
 

@@ -152,5 +152,7 @@ def test_a_trace_that_jax_records_now(name, capsys, tmp_path):
     assert program.metrics.raw_flops == pytest.approx(3 * flops, rel=0.002)
     assert program.metrics.raw_bytes_accessed_array[0] == pytest.approx(3 * nbytes, rel=0.01)
     (packed,) = tmp_path.rglob("*.trace.json.gz")
-    times = (each.op_profile.by_program.metrics.raw_time for each in (run, ts.load_profile(packed)))
+    # Only the folder tells of the time in the pool.
+    totals = (each._profile.root.total for each in (run, ts.load_profile(packed)))
+    times = (total.nanoseconds - total.pool_nanoseconds for total in totals)
     assert next(times) == pytest.approx(next(times), rel=0.01)

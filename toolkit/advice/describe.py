@@ -53,7 +53,7 @@ def describe_origin(matrix: Any, name: str | None) -> dict[str, str]:
 
 def _widest_level(rows: Csr) -> int:
     """The most vertices that are equally many edges away from the one that has the most."""
-    hub = np.diff(rows.indptr).argmax(keepdims=True).astype(np.int32)
+    hub = np.array([np.diff(rows.indptr).argmax()], np.int32)
     edges = rows.with_data(np.ones(rows.nnz))
     distances = Searcher(edges, False, False).from_each(hub, math.inf, False)[0]
     return int(np.bincount(distances[np.isfinite(distances)].astype(np.intp)).max())
