@@ -96,7 +96,7 @@ class _Extension:
                 return eval(shell.compile(last, file, "eval"), shell.user_ns)
             finally:
                 watch.stop()
-                display(watch.report())  # type: ignore[no-untyped-call]
+                display(watch.report())
 
     def magic(self, line: str, cell: str | None = None) -> object:
         """Show where the time went, what was served, and what to change.

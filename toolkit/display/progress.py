@@ -17,7 +17,7 @@ _PATIENCE_SECONDS, _REDRAW_SECONDS = 1.0, 0.1
 def _notebook_bar(steps: int | None, of_bytes: bool) -> Iterator[Callable[[int, str], None]]:
     from IPython.display import DisplayHandle
 
-    handle: Any = DisplayHandle()  # type: ignore[no-untyped-call]
+    handle: Any = DisplayHandle()
     form, due = format_bytes if of_bytes else "{:,}".format, 0.0
 
     def show(done: int, text: str) -> None:
