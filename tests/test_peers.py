@@ -153,6 +153,6 @@ def test_a_trace_that_jax_records_now(name, capsys, tmp_path):
     assert program.metrics.raw_bytes_accessed_array[0] == pytest.approx(3 * nbytes, rel=0.01)
     (packed,) = tmp_path.rglob("*.trace.json.gz")
     # Only the folder tells of the time in the pool.
-    totals = (each._profile.root.total for each in (run, ts.load_profile(packed)))
-    times = (total.nanoseconds - total.pool_nanoseconds for total in totals)
+    sums = (each._profile.root.total for each in (run, ts.load_profile(packed)))
+    times = (total.nanoseconds - total.pool_nanoseconds for total in sums)
     assert next(times) == pytest.approx(next(times), rel=0.01)
