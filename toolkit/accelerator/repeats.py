@@ -2,7 +2,6 @@
 
 import time
 import zlib
-from collections import Counter
 from typing import Any
 
 from tensorsmith.core.callers import SourceLine
@@ -17,7 +16,7 @@ ADVICE = {
 # Checksums may take so long, and this share of the time since the first.
 _FREE_SECONDS, _SHARE = 0.01, 0.01
 
-_calls = Counter[tuple[str, SourceLine]]()
+_seen: set[tuple[str, SourceLine]] = set()
 _last_checksums: dict[tuple[str, SourceLine], int] = {}
 _started, _spent = time.perf_counter(), 0.0
 
@@ -38,8 +37,10 @@ def is_repeat(
     """Whether the line's last checked call had the same matrix. False if it is not checked."""
     global _spent
     key, start = (operation, line), time.perf_counter()
-    _calls[key] += 1
-    if _calls[key] == 1 or _spent > _FREE_SECONDS + _SHARE * (start - _started):
+    if key not in _seen:  # most lines are in no loop, and need no checksum
+        _seen.add(key)
+        return False
+    if _spent > _FREE_SECONDS + _SHARE * (start - _started):
         return False
     checksum = zlib.crc32(repr(keywords.get("options")).encode())
     try:

@@ -52,7 +52,7 @@ def _repeats(totals: Totals, least_seconds: float) -> list[str]:
         if (seconds := totals.nanoseconds[whole] / 1e9) >= least_seconds:
             done, remedy = repeats.ADVICE[key.operation]
             findings.append(
-                f"{_source(key.line) or 'A library'} {done} at least {count + 1:,} times. Its "
+                f"{_source(key.line) or 'A library'} {done} again at least {count:,} times. Its "
                 f"{totals.calls[whole]:,} calls of {key.operation} took {format_seconds(seconds)}. "
                 f"{remedy}"
             )

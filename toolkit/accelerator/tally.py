@@ -42,9 +42,8 @@ class Totals(NamedTuple):
 
     def figures(self, keys: list[Key]) -> tuple[int, float]:
         """Their calls and seconds together."""
-        return sum(self.calls[key] for key in keys), sum(
-            self.nanoseconds[key] for key in keys
-        ) / 1e9
+        calls = sum(self.calls[key] for key in keys)
+        return calls, sum(self.nanoseconds[key] for key in keys) / 1e9
 
     def since(self, earlier: "Totals") -> "Totals":
         return Totals(self.calls - earlier.calls, self.nanoseconds - earlier.nanoseconds)

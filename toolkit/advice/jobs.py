@@ -78,9 +78,13 @@ def format_name(operand: Any) -> str:
     return "dense" if storage_of(operand) is None else str(operand.format)
 
 
+def _scipy_has(name: str) -> bool:
+    return hasattr(scipy.sparse, f"{name}_array")
+
+
 def scipy_labels(*names: str) -> dict[str, str]:
     """For a product in these formats. SciPy multiplies in CSR instead of one that it lacks."""
-    has_all = all(name == "dense" or hasattr(scipy.sparse, f"{name}_array") for name in names)
+    has_all = all(name == "dense" or _scipy_has(name) for name in names)
     return {} if has_all else {"scipy_format": "csr"}
 
 
@@ -106,9 +110,10 @@ def _conversion_calls(source: Any, name: str) -> Calls:
                 return getattr(theirs, f"to{name}")()
             return getattr(scipy.sparse, f"{name}_array")(theirs)
 
-    has_format = hasattr(scipy.sparse, f"{name}_array")
     return Calls(
-        functools.partial(convert, source, name), with_scipy if has_format else None, (source,)
+        functools.partial(convert, source, name),
+        with_scipy if _scipy_has(name) else None,
+        (source,),
     )
 
 

@@ -8,6 +8,7 @@ import scipy.sparse
 
 from tensorsmith.products.arguments import is_sparse_vector
 from tensorsmith.products.sparse_dense import mismatch
+from tensorsmith.sparse.convert import convert
 
 # SciPy's other formats hold only matrices.
 _VECTOR_FORMATS = None, "csr", "coo", "dense"
@@ -26,7 +27,7 @@ def _as_row(vector: Any) -> Any:
 def _as_vector(matrix: Any, format: str | None) -> Any:
     """Of one row or one column in CSR."""
     if matrix.shape[0] != 1:
-        matrix = matrix.T.tocsr()
+        matrix = convert(matrix.T, "csr")
     arrays = matrix.data, matrix.indices, matrix.indptr
     return scipy.sparse.csr_array(arrays, shape=matrix.shape[1:]).asformat(format or "csr")
 

@@ -35,6 +35,14 @@ def _analysed(a: Csr) -> tuple[Csr, Pattern, Analysis | None]:
     return core, own, analyse_afresh(pattern.indptr, pattern.indices)
 
 
+def _is_symmetric(a: Csr, own: Pattern) -> bool:
+    """Or Hermitian, to rounding."""
+    if own.unmirrored:
+        return False
+    mirrored, tolerance = a.data[own.mirrors], 100 * np.finfo(a.data.dtype).eps
+    return any(np.allclose(a.data, each, tolerance, 0) for each in (mirrored, mirrored.conj()))
+
+
 def forecast(a: Csr) -> Forecast:
     """For a square matrix, as `System` takes it. It may find that `a` is singular."""
     compiled, start = seconds_compiling(), time.perf_counter()
@@ -48,12 +56,7 @@ def forecast(a: Csr) -> Forecast:
         return Forecast(a.nnz, a.nbytes, 0, seconds)
 
     dtype = a.data.dtype
-    mirrored = core.data[own.mirrors]
-    is_symmetric = not own.unmirrored and any(
-        np.allclose(core.data, each, 100 * np.finfo(dtype).eps, 0)
-        for each in (mirrored, mirrored.conj())
-    )
-    sides = 1 if is_symmetric else 2
+    sides = 1 if _is_symmetric(core, own) else 2
     flops_each = sides * (8 if dtype.kind == "c" else 2)
     threads = thread_count.get_num_threads()
     rate = _EFFICIENCY * timing.peak_flops(threads) * 64 / np.finfo(dtype).bits
