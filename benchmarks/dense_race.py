@@ -54,7 +54,8 @@ def main() -> None:
     with started(["tensorsmith", ONE_THREAD, *installed]) as contenders:
         for job in options.jobs:
             rivals = [peer for peer in JOBS[job].peers if peer in installed]
-            libraries = ["tensorsmith", *[ONE_THREAD] * ("numpy" in rivals), *rivals]
+            ours = ["tensorsmith", ONE_THREAD] if "numpy" in rivals else ["tensorsmith"]
+            libraries = ours + rivals
             for case, dtype in itertools.product(JOBS[job].cases, options.dtypes):
                 elements = (
                     int(options.bytes / np.dtype(dtype).itemsize) if options.bytes else ELEMENTS

@@ -83,10 +83,12 @@ def _graph(name: str) -> Any:
 def _prepare(who: str, job: str, graph: str, threads: int) -> tuple[Callable[[], Any], Any]:
     """A call, and checksums of its answer."""
     if who == OURS:
-        (ts := importlib.import_module("tensorsmith")).set_num_threads(threads)
+        ts = importlib.import_module("tensorsmith")
+        ts.set_num_threads(threads)
         ts.accelerate(wait=True)
     elif who == RIVAL:
-        (rival := importlib.import_module(RIVAL)).patch()
+        rival = importlib.import_module(RIVAL)
+        rival.patch()
         rival.set_num_threads(threads)
     call = JOBS[job](_graph(graph), GRAPHS[graph][1])
     answer = call()

@@ -133,13 +133,16 @@ def _prepare(who: str, number: int, pixels: float, threads: int) -> tuple[Callab
     job = JOBS[number]
     x = smooth_noise(pixels, job.rank, job.dtype)
     if who == OPENCV:
-        (opencv := importlib.import_module(OPENCV)).setNumThreads(threads)
+        opencv = importlib.import_module(OPENCV)
+        opencv.setNumThreads(threads)
         return partial(job.by_opencv, opencv, x), None
     if who == OURS:
-        (ts := importlib.import_module("tensorsmith")).set_num_threads(threads)
+        ts = importlib.import_module("tensorsmith")
+        ts.set_num_threads(threads)
         ts.accelerate(wait=True)
     elif who == RIVAL:
-        (rival := importlib.import_module(RIVAL)).patch()
+        rival = importlib.import_module(RIVAL)
+        rival.patch()
         rival.set_num_threads(threads)
     answer = job.call(x)
     return partial(job.call, x), zlib.crc32(answer[0] if isinstance(answer, tuple) else answer)

@@ -40,7 +40,9 @@ def _by_command(path: Path | None) -> Verdict | None:
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "report.json")
         command = [sys.executable, "-m", "tensorsmith", "profile", "--output", saved]
-        subprocess.run([*command, *[path] * bool(path)], check=True, capture_output=True)
+        if path:
+            command.append(path)
+        subprocess.run(command, check=True, capture_output=True)
         return ts.SparseProfiler.load_report(saved)._sections()[0].verdict
 
 
@@ -91,7 +93,8 @@ def _times_of_reading(path: Path) -> list[str]:
 
 def _reading_row(name: str, path: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        (plain := Path(folder, "plain.mtx")).write_bytes(gzip.decompress(path.read_bytes()))
+        plain = Path(folder, "plain.mtx")
+        plain.write_bytes(gzip.decompress(path.read_bytes()))
         size = f"{plain.stat().st_size / 1e6:.1f}"
         return [name, size, *_times_of_reading(plain), *_times_of_reading(path)]
 
@@ -114,7 +117,8 @@ def _edge_list_row(kind: str, separator: str, bytes_a_line: int) -> list[str]:
     elif kind == "numbers and weights":
         table["weight"] = rng.random(lines).round(6)
     with tempfile.TemporaryDirectory() as folder:
-        table.to_csv(path := Path(folder, "edges.txt"), sep=separator, index=False)
+        path = Path(folder, "edges.txt")
+        table.to_csv(path, sep=separator, index=False)
         calls = (
             partial(ts.read, path, progress=False, labels=kind == "names"),
             partial(_by_pandas, path, separator),

@@ -29,7 +29,8 @@ MOST_PRODUCTS = 100_000_000
 
 def _whole_numbers(shape: Shape, dtype: str) -> np.ndarray:
     """Small enough for their products to add up exactly, unless `dtype` starts with "any"."""
-    if dtype != (name := dtype.removeprefix("any ")):
+    if dtype.startswith("any "):
+        name = dtype.removeprefix("any ")
         return np.random.default_rng(shape).integers(0, np.iinfo(name).max, shape, name)
     return np.random.default_rng(shape).integers(0, 3, shape, np.uint8).astype(dtype)
 
@@ -60,7 +61,8 @@ def _stack(path: Path, count: int, columns: int, library: str) -> Call:
 def _stack_cases(folder: Path, scratch: Path) -> Cases:
     only = ["dlmc", "bcsstk16", "cit_hepph", "mbeacxc", "mesh"]
     for name, a in matrices(folder, only):
-        sp.save_npz(path := scratch / "a.npz", a.astype("f4" if "dlmc" in name else "f8"), False)
+        path = scratch / "a.npz"
+        sp.save_npz(path, a.astype("f4" if "dlmc" in name else "f8"), compressed=False)
         for count, columns in (8, 64), (32, 4):
             yield f"{name}, {count} of {columns}", functools.partial(_stack, path, count, columns)
 
@@ -96,7 +98,8 @@ def _words(documents: int, vocabulary: int, length: int) -> Any:
 def _top_cases(folder: Path, scratch: Path) -> Cases:
     graphs = matrices(folder, ["visium", "cit_hepph", "twitter", "slashdot", "power_law"])
     for name, a in ("words", _words(20_000, 50_000, 60)), *graphs:
-        sp.save_npz(path := scratch / "a.npz", a, False)
+        path = scratch / "a.npz"
+        sp.save_npz(path, a, compressed=False)
         for top in 5, 50:
             yield f"{name}, top {top}", functools.partial(_top, path, top)
 
@@ -126,7 +129,8 @@ def prepare(make: Callable[[str], Call], library: str) -> tuple[Call, Any]:
     """The call, the sum of its result, and a sparse result's peak memory over its own bytes."""
     if library == ONE_THREAD:
         ts.set_num_threads(1)
-    result = (call := make(library))()
+    call = make(library)
+    result = call()
     if not sp.issparse(result):
         return call, (float(np.asarray(result).sum(dtype=np.float64)), None)
     tracemalloc.start()
@@ -146,8 +150,10 @@ def main() -> None:
     for job in options.jobs:
         cases, peers = JOBS[job]
         peers = [peer for peer in peers if importlib.util.find_spec(peer)]
+        names = ["tensorsmith", *peers]
         # BLAS and the peer of `top` have threads of their own.
-        names = ["tensorsmith", *peers, *[ONE_THREAD] * (job not in ("blas", "top"))]
+        if job not in ("blas", "top"):
+            names.append(ONE_THREAD)
         ratios: dict[str, dict[str, float]] = defaultdict(dict)
         with started(names) as contenders, tempfile.TemporaryDirectory() as scratch:
             for case, make in cases(options.folder, Path(scratch)):

@@ -140,9 +140,13 @@ def main() -> None:
         means.append(statistics.geometric_mean(each.values()))
         lowest = min(each, key=each.__getitem__)
         rows.append([name, f"{means[-1]:.2f}", f"{each[lowest]:.2f} ({lowest})"])
-        rows[-1] += [" ".join(f"{gain:4.1f}" for gain in each.values())] * options.each
+        if options.each:
+            rows[-1].append(" ".join(f"{gain:4.1f}" for gain in each.values()))
     rows.append(["All", f"{statistics.geometric_mean(means):.2f}"])
-    print_table(["Operation", "Over SciPy", "Lowest", *["Each"] * options.each], rows)
+    headers = ["Operation", "Over SciPy", "Lowest"]
+    if options.each:
+        headers.append("Each")
+    print_table(headers, rows)
 
 
 if __name__ == "__main__":

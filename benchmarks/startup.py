@@ -94,7 +94,8 @@ def first_calls(versions: Versions) -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for call in CALLS:
-            (script := Path(folder, "script.py")).write_text(FIRST_CALL.format(call=call))
+            script = Path(folder, "script.py")
+            script.write_text(FIRST_CALL.format(call=call))
             rows.append([call, *_first_call_row(script, versions)])
     headers = [f"{name}, {part}" for part in ("the call", "the script") for name in versions]
     print_table(["Added to", *headers], rows)

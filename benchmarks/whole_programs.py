@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from chart import draw_gains
 from race import empty_cache, print_table
 
 FOLDER = Path(__file__).with_name("programs")
@@ -67,6 +68,7 @@ def main() -> None:
     parser.add_argument("--blas", action="store_true", help="also with BLAS set alike on both")
     parser.add_argument("--other", help="also another version, as `releases` takes it")
     parser.add_argument("--kind", choices=KINDS, default="ordinary")
+    parser.add_argument("--chart", type=Path, help="an image to draw the gains into")
     options = parser.parse_args()
     sides = {"Plain": run, "Warm cache": lambda program: run(*RUN, program)}
     if options.other:
@@ -77,7 +79,7 @@ def main() -> None:
         sides["BLAS untouched"] = lambda program: run(*RUN, program, **SPINNING)
         sides["BLAS setting alone"] = lambda program: run(program, **RESTING)
 
-    rows, gains = [], []
+    rows, gains = [], {}
     for program in sorted((FOLDER / options.kind).glob("*.py")):
         if options.only and not any(word in program.stem for word in options.only):
             continue
@@ -93,10 +95,14 @@ def main() -> None:
         ratios = [f"{plain / seconds:.2f}" for seconds in others]
         rows.append([program.stem, f"{plain:.1f}", *ratios, *peaks, served])
         if program.stem != "small_matrices":
-            gains.append([plain / t for t in others])
-    means = (f"{statistics.geometric_mean(column):.2f}" for column in zip(*gains, strict=True))
+            gains[program.stem] = [plain / seconds for seconds in others]
+    columns = zip(*gains.values(), strict=True)
+    means = (f"{statistics.geometric_mean(column):.2f}" for column in columns)
     rows.append(["Geometric mean, without the small", "", *means])
-    print_table(["Program", "Plain, s", *[*sides][1:], "Plain, MB", "Ours, MB", "Served"], rows)
+    settings = list(sides)[1:]
+    print_table(["Program", "Plain, s", *settings, "Plain, MB", "Ours, MB", "Served"], rows)
+    if options.chart:
+        draw_gains(gains, settings, options.chart)
 
 
 if __name__ == "__main__":

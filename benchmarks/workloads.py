@@ -167,7 +167,8 @@ def cluster(_: Path) -> None:
                     )
                     for path in paths
                 ]
-                wait(blocks := dask.array.concatenate(parts).persist())
+                blocks = dask.array.concatenate(parts).persist()
+                wait(blocks)
 
                 def blockwise(blocks: Any = blocks, x: np.ndarray = x) -> Any:
                     sent = dask.array.from_delayed(

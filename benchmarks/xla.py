@@ -94,7 +94,8 @@ def recording() -> None:
     source = inspect.getsource(matmul.matmul)
     without_hook = re.sub(r"    if listeners and .*\n(?:        .*\n)+", "", source, count=1)
     assert without_hook != source
-    exec(without_hook, namespace := vars(matmul).copy())
+    namespace = vars(matmul).copy()
+    exec(without_hook, namespace)
 
     def seconds(function: Callable[..., Any]) -> float:
         start = time.perf_counter()
