@@ -65,12 +65,14 @@ def read_field(number: int, wire_type: int, stream: Any) -> bytes:
     data = bytearray(encode_varint(int(number) << 3 | int(wire_type)))
     while True:
         if wire_type in (_VARINT, _LENGTH):
-            data += (prefix := _varint(stream))
+            prefix = _varint(stream)
+            data += prefix
             data += _counted(stream, prefix) if wire_type == _LENGTH else b""
         elif wire_type in (_EIGHT_BYTES, _FOUR_BYTES):
             data += read_exactly(stream, 8 if wire_type == _EIGHT_BYTES else 4)
         open_groups += (wire_type == _GROUP_START) - (wire_type == _GROUP_END)
         if open_groups <= 0 or wire_type > _FOUR_BYTES:
             return bytes(data)
-        data += (tag := _varint(stream))
+        tag = _varint(stream)
+        data += tag
         wire_type = tag[0] & 7

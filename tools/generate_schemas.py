@@ -28,7 +28,8 @@ from tensorsmith.schemas.message import Message
 
 def _short_names(messages: Iterable[Any], outer: str = "") -> Iterator[tuple[str, str]]:
     for message in messages:
-        yield (joined := f"{outer}{message.name}".lower()), message.name
+        joined = f"{outer}{message.name}".lower()
+        yield joined, message.name
         yield from _short_names(message.nested_type, joined)
 
 

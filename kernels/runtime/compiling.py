@@ -229,7 +229,8 @@ def compile_ahead(
                 continue
             try:
                 with handling_missing(_refuse):
-                    (call := ready.popleft())()
+                    call = ready.popleft()
+                    call()
                 through += 1
             except NotReadyError as missing:
                 if (name := missing.form.name) not in futures:

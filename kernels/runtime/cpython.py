@@ -46,7 +46,8 @@ def _check_array_layout() -> None:
     array = np.empty((3, 2), np.int16)
     found = [word(array, TYPE), word(array, DTYPE), word(array, RANK, c_int)]
     found += word(array.dtype, KIND, ctypes.c_char), word(array.dtype, ITEMSIZE)
-    found += word(np.dtype(object), DTYPE_FLAGS) & HAS_OBJECT, word(held := (array,), TUPLE_ITEMS)
+    held = (array,)
+    found += word(np.dtype(object), DTYPE_FLAGS) & HAS_OBJECT, word(held, TUPLE_ITEMS)
     if found != [id(np.ndarray), id(array.dtype), 2, b"i", 2, HAS_OBJECT, id(held[0])]:
         raise ImportError(f"tensorsmith does not know the arrays of NumPy {np.__version__}")
 

@@ -13,7 +13,8 @@ from tensorsmith.kernels.simd.vector import Vector, vector_address
 @primitive
 def items_of(_: Any, region: Any, model: Any) -> Any:
     """A region as a span of the dtype of `model`, and where its first element lies in that."""
-    pair = types.Tuple((span := Span(model.dtype, model.dtype, False), types.int64))
+    span = Span(model.dtype, model.dtype, False)
+    pair = types.Tuple((span, types.int64))
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data, *extents = (builder.extract_value(arguments[0], field) for field in range(3))

@@ -126,7 +126,8 @@ class Comparison:
             for group in _groups(jobs):
                 held, measured = list[_Prepared](), 0
                 for count, job in enumerate(group, 1):
-                    show(step := next(steps), f"{self.matrix}: {job.title} {job.format}")
+                    step = next(steps)
+                    show(step, f"{self.matrix}: {job.title} {job.format}")
                     held += self._prepare(job)
                     if held and (count == len(group) or _held_bytes(held) > _HELD_BYTES):
                         titles = dict.fromkeys(each.job.title for each in held)
@@ -167,7 +168,8 @@ class Comparison:
                     f"{job.operation} took {samples[-1]:.3g} s, "
                     f"but max_iteration_time is {self.config.max_iteration_time} s"
                 )
-            scipy_samples = theirs[call].samples if (call := prepared.calls.scipy) else []
+            call = prepared.calls.scipy
+            scipy_samples = theirs[call].samples if call else []
             labels = {"matrix": self.matrix, "job": job.title, "format": job.format}
             record = PerformanceMeasurement(
                 job.operation,

@@ -72,7 +72,8 @@ class AxisOp:
 
     def change_shape(self, shape: object) -> SymbolicShape:
         """The shape after the change. It is an error if the change surely does not fit."""
-        sizes = list(given := as_shape(shape))
+        given = as_shape(shape)
+        sizes = list(given)
         moving = self.kind == "move"
         if (max(self.axis, self.destination) + 1 if moving else self.axis + len(self.old)) > len(
             sizes

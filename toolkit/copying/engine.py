@@ -66,7 +66,8 @@ def writing(dest: Array, *inputs: Array, contiguous: bool = False) -> Iterator[A
     """An array to fill in place of a user's `dest`: `dest` itself, wherever that is safe."""
     unsuited = _has_gaps(dest.dtype) or (contiguous and not dest.flags.c_contiguous)
     if unsuited or any(overlaps(dest, source) for source in inputs):
-        yield (buffer := memory.allocate(dest.shape, dest.dtype))
+        buffer = memory.allocate(dest.shape, dest.dtype)
+        yield buffer
         overwrite(dest, buffer)
     else:
         yield dest

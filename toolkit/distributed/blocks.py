@@ -98,5 +98,6 @@ def multiply(
             return [blocks[0].operator.T @ x]
         total, top = np.zeros((right - left, *x.shape[1:]), x.dtype), 0
         for block, place in zip(blocks, places, strict=True):
-            total[place] += block.operator.T @ x[top : (top := top + block.extent.rows)]
+            total[place] += block.operator.T @ x[top : top + block.extent.rows]
+            top += block.extent.rows
         return [total]

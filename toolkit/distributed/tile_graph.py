@@ -39,7 +39,8 @@ def chunks_of(axes: Sequence[HaloAxis], blocks: list[list[range]], form: Form) -
 
 def _piece(key: tuple[slice, ...], chunk: object) -> Array:
     """Dask's own `getitem` copies a small piece, so that it does not keep its chunk alive."""
-    piece: Array = getitem(array := movable_array(chunk, "a chunk"), (*key, ...))
+    array = movable_array(chunk, "a chunk")
+    piece: Array = getitem(array, (*key, ...))
     if piece.shape != shape_of(key):
         raise ValueError(f"a chunk has shape {array.shape}, unlike what its Dask array says")
     return piece

@@ -84,7 +84,8 @@ class Tasks:
                 chunks.append(LabelledChunk(output.axes, output.merge.merged(form), box))
                 stitchers.append(chunks[-1])
                 continue
-            chunks.append(chunk := memory.allocate(form.shape(shape_of(box)), form.dtype))
+            chunk = memory.allocate(form.shape(shape_of(box)), form.dtype)
+            chunks.append(chunk)
             stitchers.append(
                 Stitcher(ArrayWriter(chunk, form).write, output.axes, output.merge, box)
             )

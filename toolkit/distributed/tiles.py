@@ -39,7 +39,8 @@ def _probed(mapping: Mapping) -> list[Form]:
         ones = np.broadcast_to(np.ones((), given.form.dtype), shape)
         readers.append(Reader(probe, given, Whole(ones)))
     with np.errstate(all="ignore"):
-        list(Runner(probe, readers, results := Results(probe)).run([(0,) * len(mapping.grid.axes)]))
+        results = Results(probe)
+        list(Runner(probe, readers, results).run([(0,) * len(mapping.grid.axes)]))
     return results.forms
 
 

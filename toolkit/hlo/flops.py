@@ -68,7 +68,8 @@ def own_flops(instruction: Instruction) -> int | None:
             image, kernel = map(_dims, operands[:2])
             return 2 * multiply_adds(attributes, image, kernel, _dims(shape))
         case "sort":
-            return (count := _count(operands[0])) * (count - 1).bit_length()
+            count = _count(operands[0])
+            return count * (count - 1).bit_length()
         case "fft":
             lengths = numbers_in(attributes["fft_length"])[:3]
             return 8 * _count(operands[0]) * math.prod(n.bit_length() - 1 for n in lengths if n)

@@ -100,7 +100,8 @@ def read_hlo(file: Any) -> HloModule:
         return HloModule(decoded_text(read_at_most(file, MAX_CHARACTERS)))
     if isinstance(file, str) and "\n" in file:
         raise ValueError(f"the path is {reprlib.repr(file)}: wrap text in io.StringIO")
-    with (path := as_path(file)).open("rb") as opened:
+    path = as_path(file)
+    with path.open("rb") as opened:
         try:
             return HloModule(decoded_text(read_at_most(opened, MAX_CHARACTERS)))
         except ValueError as error:

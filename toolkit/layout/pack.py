@@ -67,7 +67,8 @@ def _packing(given: Layout | str, dtype: DType, shape: Shape, strides: Shape) ->
 @functools.lru_cache(maxsize=64)
 def _unpacking(given: Layout | str) -> tuple[Shape, DType, int, _Moves]:
     """The result's shape and dtype, the bits of a slot, and the moves."""
-    dtype, dims = dtype_of((layout := _static(given)).element_type), cast(Shape, layout.dims)
+    layout = _static(given)
+    dtype, dims = dtype_of(layout.element_type), cast(Shape, layout.dims)
     strides = row_major_strides(dims, dtype.itemsize)
     return dims, dtype, layout._bits, _moves(layout, strides, dtype.itemsize, packing=False)
 
@@ -109,7 +110,9 @@ def pack(x: object, layout: Layout | str) -> Array:
             run_copy(plan, tiled, array, in_tiled, in_array)
         array = tiled
     if layout._bits < 8:
-        _recode(pack_bits, array, array := memory.allocate((nbytes,), _BYTE), layout._bits)
+        packed = memory.allocate((nbytes,), _BYTE)
+        _recode(pack_bits, array, packed, layout._bits)
+        array = packed
     return array
 
 
@@ -143,7 +146,9 @@ def unpack(buffer: object, layout: Layout | str) -> Array:
         return result
     tiled = tiled if tiled.flags.c_contiguous else copy_of(tiled)
     if bits < 8:
-        _recode(unpack_bits, tiled, tiled := memory.allocate((elements,), _BYTE), bits)
+        unpacked = memory.allocate((elements,), _BYTE)
+        _recode(unpack_bits, tiled, unpacked, bits)
+        tiled = unpacked
     number = len(passes)
     while (number := number - 1) >= 0:
         array = memory.allocate((passes[number - 1].elements,), dtype) if number else result

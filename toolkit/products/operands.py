@@ -33,13 +33,15 @@ def shorten_inner_axis(a: Storage, b: Storage) -> tuple[Storage, Storage]:
 
 
 def checked_csr(matrix: Storage, transpose: bool = False) -> Csr:
-    (rows := matrix.to_csr(transpose)).check()
+    rows = matrix.to_csr(transpose)
+    rows.check()
     return rows
 
 
 def compressed(matrix: Storage) -> Csr | Csc:
     """The checked matrix, converted only if it is neither CSR nor CSC."""
-    (result := matrix if isinstance(matrix, Csc) else matrix.to_csr()).check()
+    result = matrix if isinstance(matrix, Csc) else matrix.to_csr()
+    result.check()
     return result
 
 

@@ -43,7 +43,8 @@ def multiply_stack(
     shape, dtype = product_shape(*shapes), result_dtype(matrix.data.dtype, stack.dtype, requested)
     matrix = matrix.astype(dtype)
     if out is None:
-        _fill(matrix, stack, result := memory.allocate(shape, dtype), stack_first)
+        result = memory.allocate(shape, dtype)
+        _fill(matrix, stack, result, stack_first)
         return result
     with writing(output_array(out, shape, dtype), stack, *matrix.arrays(), contiguous=True) as y:
         _fill(matrix, stack, y, stack_first)
@@ -86,7 +87,8 @@ def _in_place(a: Csr, x: Array, y: Array) -> None:
     """Read each matrix of the stack where it lies."""
     count, (height, width) = math.prod(y.shape[:-2]), y.shape[-2:]
     work = count * spmm.block_work(a.nnz, height, width * y.itemsize)
-    chunks = threads.chunk_count(team := threads.team_size(work), work)
+    team = threads.team_size(work)
+    chunks = threads.chunk_count(team, work)
     table, lanes = _table(height, x.shape, x.strides, x.itemsize), spmm.lanes_for(width, y.itemsize)
     bands = -(-chunks // count)
     csr_times_stack(threads.job(team, chunks), *a.arrays(), x, y, table, bands, lanes)

@@ -80,7 +80,8 @@ def _keep_top(a: Csr, b: Csr, top: int, bound: Array) -> Csr:
     shape, dtype = (a.shape[0], b.shape[1]), bound.dtype
     height, width, top = *shape, min(top, shape[1])
     indptr = memory.allocate((height + 1,), index_dtype(*shape))
-    totals = threads.for_each_chunk(task := threads.split(a.work), 3)
+    task = threads.split(a.work)
+    totals = threads.for_each_chunk(task, 3)
     count_products(task, a.indptr, a.indices, b.indptr, top, indptr, totals)
     products, fewest, most = totals.sum(axis=0).tolist()
     indptr = memory.contiguous(indptr, index_dtype(*shape, most))
@@ -91,7 +92,8 @@ def _keep_top(a: Csr, b: Csr, top: int, bound: Array) -> Csr:
     work = 3 * products + 4 * a.work
     team = min(threads.team_size(work), height)
     # Rows differ in cost more than their products show, so the chunks are many.
-    task = threads.job(team, chunks := threads.chunk_count(team, work, per_thread=32))
+    chunks = threads.chunk_count(team, work, per_thread=32)
+    task = threads.job(team, chunks)
     capacity = min(3 * top + 8, width + 1)
     rows = new_workspace(team, width, dtype), new_workspace(team, width, indptr.dtype)
     buffers = memory.allocate((team, 2 * capacity + WORKSPACE_GAP), INT64)

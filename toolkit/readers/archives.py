@@ -80,7 +80,8 @@ def read_zip(source: Source, request: Request, read: Read) -> Content:
             choice.count()
             if not member.filename.endswith("/"):
                 choice.offer(member.filename)
-        member = archive.getinfo(name := choice.chosen())
+        name = choice.chosen()
+        member = archive.getinfo(name)
         if member.flag_bits & 1:
             raise ValueError(f"{name[-200:]!r} is encrypted: unpack the archive first")
         with archive.open(member) as file:

@@ -84,7 +84,8 @@ def read_source(source: Source, request: Request, depth: int = 0) -> Content:
     for magic, decompress in _DECOMPRESSORS.items():
         if source.head.startswith(magic):
             with decompress(source) as stream:
-                content = read_inner(inner := Source(stream, source.name), request)
+                inner = Source(stream, source.name)
+                content = read_inner(inner, request)
                 inner.skip_rest()
             return content
     if starts_with(_ZIP):

@@ -170,7 +170,8 @@ def _matlab(file: _File, file_name: str, wanted: str | None) -> Stored:
 
     variables = leaves({k: node for k, node in file.top.items() if not k.startswith("#")}, parts_of)
     kinds = {name: _matlab_kind(file, node) for name, node in variables.items()}
-    node = variables[name := choose_variable(kinds, file_name, wanted)]
+    name = choose_variable(kinds, file_name, wanted)
+    node = variables[name]
     is_logical = _text(node, "MATLAB_class") == "logical"
     if not isinstance(node, h5py.Group):
         return file.array(node).T.astype(bool) if is_logical else file.array(node).T

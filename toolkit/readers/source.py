@@ -59,7 +59,8 @@ class WatchedFile(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         cells, filled = memoryview(buffer).cast("B"), 0
         while data := self.read(min(BLOCK_BYTES, len(cells) - filled)):
-            cells[filled : (filled := filled + len(data))] = data
+            cells[filled : filled + len(data)] = data
+            filled += len(data)
         return filled
 
 
@@ -92,7 +93,8 @@ class Source:
         """All the bytes, for a library that seeks. A stream's are held in memory."""
         file = self._file
         if self.size is None:
-            self._copy_to(file := io.BytesIO())
+            file = io.BytesIO()
+            self._copy_to(file)
         file.seek(0)
         return cast(IO[bytes], file)
 
@@ -103,6 +105,7 @@ class Source:
             yield self._path
             return
         with tempfile.TemporaryDirectory(prefix="tensorsmith-") as folder:
-            with open(path := os.path.join(folder, "unpacked"), "wb") as copy:
+            path = os.path.join(folder, "unpacked")
+            with open(path, "wb") as copy:
                 self._copy_to(copy)
             yield path

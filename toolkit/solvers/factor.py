@@ -74,7 +74,8 @@ class Factor:
         """The factor's values and labels."""
         analysis, scaling, dtype = self.analysis, self.scaling, data.dtype
         size, sides = analysis.order.size, scaling.sides
-        team = self._team(work := sides * analysis.work / _FACTOR_WORK)
+        work = sides * analysis.work / _FACTOR_WORK
+        team = self._team(work)
         # Each thread's room starts a cache line.
         rooms = team * (UPDATE_ROOM + 2 * (size - size % -16) + 3 * COLUMN_SPARE)
         workspace = rooms + sides * analysis.update_room

@@ -41,7 +41,8 @@ def row_sums(a: Csr, dtype: DType, terms: int) -> Array | None:
 
 
 def count_nonzero(data: Array) -> int:
-    totals = threads.for_each_chunk(task := threads.split(len(data) // 4))
+    task = threads.split(len(data) // 4)
+    totals = threads.for_each_chunk(task)
     count_nonzeros(task, data, totals)
     return int(sum(totals.tolist()))
 

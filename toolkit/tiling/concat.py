@@ -51,7 +51,8 @@ def _join_flat(dest: Array, arrays: tuple[Array, ...], shape: Shape, axis: int) 
         planes = (arrays * 2)[:4]
         if unit in SIZES and not interleave(threads.split(work), dest, count, *planes):
             return
-    task = threads.split(runs if (runs := rows * count // RUNS_PER_WORK) > work else work)
+    runs = rows * count // RUNS_PER_WORK
+    task = threads.split(runs if runs > work else work)
     if join_rows(task, dest, arrays, axis, rows, unit, _MOVER_BY_LENGTH):
         raise RuntimeError("a copy reached outside its arrays: was one resized meanwhile?")
 
@@ -61,7 +62,9 @@ def _join(dest: Array, arrays: tuple[Array, ...], axis: int, are_flat: bool) -> 
         return _join_flat(dest, arrays, dest.shape, axis)
     start, leading = 0, (slice(None),) * axis
     for array in arrays:
-        copy_into(dest[(*leading, slice(start, start := start + array.shape[axis]))], array)
+        stop = start + array.shape[axis]
+        copy_into(dest[(*leading, slice(start, stop))], array)
+        start = stop
 
 
 def _cost(result: Any, tensors: Any, *_: object, **__: object) -> Cost:
@@ -89,13 +92,15 @@ def concat(tensors: Iterable[Any], axis: int = 0, *, out: Any = None) -> Any:
     if is_usual and (extent := joined_extent(given, axis)) != UNSUITED:
         extents = [*given[0].shape]
         extents[axis] = extent
-        result = memory.allocate(shape := tuple(extents), given[0].dtype)
+        shape = tuple(extents)
+        result = memory.allocate(shape, given[0].dtype)
         _join_flat(result, given, shape, axis % len(shape))
         return result
 
     arrays = tuple(elements_of(each, f"tensor {number}") for number, each in enumerate(given))
     extents, axis = [*arrays[0].shape], axis_number(axis, arrays[0].ndim)
-    are_flat = (extent := joined_extent(arrays, axis)) != UNSUITED
+    extent = joined_extent(arrays, axis)
+    are_flat = extent != UNSUITED
     extents[axis] = extent if are_flat else _checked_extent(arrays, axis)
     model, name = given[0], None
     if isinstance(model, Tensor):

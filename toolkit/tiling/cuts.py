@@ -46,7 +46,8 @@ class Cuts:
         return max(1, (self.step if tile else self._second) + self.halo)
 
     def slice(self, tile: int) -> slice:
-        return slice(start := self.origin(tile), start + self.extent(tile))
+        start = self.origin(tile)
+        return slice(start, start + self.extent(tile))
 
     def pads(self, tile: int) -> tuple[int, int]:
         window, after = self.window, 0

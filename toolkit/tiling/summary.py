@@ -31,9 +31,10 @@ def _intervals(cuts: Cuts) -> tuple[int, list[Interval], list[Interval], list[In
     tiles = [(cuts.origin(k), cuts.extent(k)) for k in range(min(cuts.count, _DRAWN_TILES))]
     length = cuts.length if len(tiles) == cuts.count else sum(tiles[-1])
     starts = [*(start for start, _ in tiles[1:]), length]
-    seams = [(sum(tile), start) for tile, start in zip(tiles, starts, strict=True)]
-    overlaps = [(start, end - start) for end, start in seams if end > start]
-    return length, tiles, overlaps, [(end, start - end) for end, start in seams if end < start]
+    ends_and_starts = [(sum(tile), start) for tile, start in zip(tiles, starts, strict=True)]
+    overlaps = [(start, end - start) for end, start in ends_and_starts if end > start]
+    gaps = [(end, start - end) for end, start in ends_and_starts if end < start]
+    return length, tiles, overlaps, gaps
 
 
 def _drawing(cuts: Sequence[Cuts]) -> Drawing:

@@ -247,13 +247,15 @@ def _joined(arrays: list[Array], dtype: Any) -> Array:
     for number, array in enumerate(arrays):
         if array.dtype != dtype:
             raise TypeError(f"tile {number} has dtype {array.dtype}, but out has dtype {dtype}")
-        copy_into(flat[at : (at := at + array.size)].reshape(array.shape), array)
+        copy_into(flat[at : at + array.size].reshape(array.shape), array)
+        at += array.size
     return flat
 
 
 def _cost_of_flattening(result: object, tiles: object, out: object) -> Cost:
     if isinstance(tiles, Tiles):
-        return Cost([source := tiles._described()], result, nbytes=2 * source.nbytes)
+        source = tiles._described()
+        return Cost([source], result, nbytes=2 * source.nbytes)
     return Cost([], result, nbytes=2 * elements_of(out, "out").nbytes)
 
 

@@ -49,7 +49,8 @@ def lead_of(
         logs = [min(log, loss_weight * log) for log in logs]
         # The number of pairs below the true median is binomial.
         rank = max(0, math.floor((len(logs) - deviations * math.sqrt(len(logs))) / 2))
-        middles.append(middle := statistics.median(logs))
+        middle = statistics.median(logs)
+        middles.append(middle)
         below.append(middle - logs[rank])
         above.append(logs[-1 - rank] - middle)
     total = sum(middles)

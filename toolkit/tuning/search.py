@@ -218,7 +218,8 @@ class Search:
                 plan = fill(candidate, numbered, encoded)
                 ours, theirs = self._samples(plan, best, x, y, deadline)
                 # Other work only ever slows a call, so the fastest sample is the truest.
-                choice.trials.append(trial := self._trial(plan, width, min(ours)))
+                trial = self._trial(plan, width, min(ours))
+                choice.trials.append(trial)
                 choice.winner.seconds = min(choice.winner.seconds or csr_seconds, *theirs)
                 if _RACE.beats({"": ours}, {"": theirs}) and min(ours) < choice.winner.seconds:
                     best, choice.winner = plan, trial

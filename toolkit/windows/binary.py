@@ -31,7 +31,8 @@ def erode_or_dilate(
     x, mask = as_mask(x), None if mask is None else as_mask(mask)
     rank, padding = MAXIMUM if dilates else MINIMUM, Padding("constant", float(border))
     for _ in range(max(rounds, 1)):
-        select_in_window(x, rank, structure, window, padding, new := np.empty_like(x))
+        new = np.empty_like(x)
+        select_in_window(x, rank, structure, window, padding, new)
         if mask is not None:
             new ^= x
             new &= mask

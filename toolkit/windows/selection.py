@@ -110,7 +110,8 @@ def select_in_window(
         # SciPy rounds each sum to float32 but the first.
         if heights is not None and x.dtype == np.float32:
             raise UnsuitableError("a structure on float32, with an output of another dtype")
-        select_in_window(x, rank, footprint, window, padding, own := np.empty_like(x), heights)
+        own = np.empty_like(x)
+        select_in_window(x, rank, footprint, window, padding, own, heights)
         correlate_along(own, np.ones(1), 0, 0, padding, out)
         return
 

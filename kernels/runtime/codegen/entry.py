@@ -50,11 +50,8 @@ class _Reader:
             )
             for each in allowed
         ]
-        builder.cbranch(
-            functools.reduce(builder.or_, tests),
-            ours := builder.append_basic_block(),
-            self._not_ours,
-        )
+        ours = builder.append_basic_block()
+        builder.cbranch(functools.reduce(builder.or_, tests), ours, self._not_ours)
         builder.position_at_end(ours)
 
     def _field(self, owner: Any, offset: int, kind: Any) -> Any:
@@ -123,7 +120,8 @@ class _Reader:
             function.attributes.add("optsize")
             inner = _Reader(function, lambda _: I64(-1))
             inner.builder.ret(inner._size_if_suited(*function.args))
-        self.require(size := self.builder.call(module.globals["span_size"], request), ">=", 0)
+        size = self.builder.call(module.globals["span_size"], request)
+        self.require(size, ">=", 0)
         return [self._field(array, cpython.DATA, BYTES), size]
 
     def _region(self, array: Any, region: RegionArgument) -> list[Any]:

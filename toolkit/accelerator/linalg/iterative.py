@@ -51,7 +51,8 @@ _MOST_ITERATIONS = 2**53
 
 
 def _cost(result: tuple[Any, ...], A: Any, b: Any, *_: Any, **__: Any) -> Cost:
-    matrices = [described(matrix)] if issparse(matrix := unwrapped(A)) else []
+    matrix = unwrapped(A)
+    matrices = [described(matrix)] if issparse(matrix) else []
     return Cost([*matrices, np.asarray(b)], result[0], UNKNOWN, UNKNOWN)
 
 

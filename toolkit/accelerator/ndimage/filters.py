@@ -187,7 +187,8 @@ def min_or_max_in_a_box(
     axes: Any = None,
 ) -> Array:
     """All axes at once, while a tile is in the cache."""
-    require_images(x, out := np.empty(x.shape, x.dtype), casts=False)
+    out = np.empty(x.shape, x.dtype)
+    require_images(x, out, casts=False)
     sizes, origins, axes = [1] * x.ndim, [0] * x.ndim, _ni_support._check_axes(axes, x.ndim)
     given = size if footprint is None else np.shape(footprint), origin
     for values, own in zip(given, (sizes, origins), strict=True):

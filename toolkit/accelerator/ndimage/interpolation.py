@@ -43,7 +43,8 @@ _scipys_filter = getattr(_nd_image.spline_filter1d, "__wrapped__", _nd_image.spl
 @functools.cache
 def _reflects_exactly() -> bool:
     """A constant line then stays as it is."""
-    _scipys_filter(line := np.ones(2), 3, 0, line, _SPLINE_MODES.index("symmetric", 1))
+    line = np.ones(2)
+    _scipys_filter(line, 3, 0, line, _SPLINE_MODES.index("symmetric", 1))
     return bool(abs(line[0] - 1) < 1e-9)
 
 

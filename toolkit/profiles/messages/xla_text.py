@@ -107,7 +107,8 @@ def _computation(
     running = 0
     for row in sorted(rows, key=lambda row: -row.cycles):
         if row.cycles or row.optimal:
-            yield _line(row, total, running := running + row.cycles, clock)
+            running += row.cycles
+            yield _line(row, total, running, clock)
     yield from _summaries(rows, clock)
     yield ""
 

@@ -84,7 +84,8 @@ class _Reader:
         self._last = 0.0
 
     def _span(self, event: Event, args: Args, start: float, length: float) -> None:
-        if (label := self._labels.get(key := (event.name, args))) is None:
+        key = event.name, args
+        if (label := self._labels.get(key)) is None:
             label = self._labels[key] = self.trace.new_label(event.name or "(no name)", dict(args))
         if event.phase in _ACROSS:  # it is on no thread, so no other span is inside it
             self._lines[event.process, ""].sums.append((label, 1e3 * length, 1))

@@ -69,7 +69,8 @@ class _Plane:
         linking = {key: name for key, name in self._names.items() if name in (_PRODUCER, _CONSUMER)}
         of_run = {key for key, name in self._names.items() if name in ("run_id", "device_ordinal")}
         for source in self._plane.lines:
-            trace.lines.append(line := Line(self._plane.name, source.name or source.display_name))
+            line = Line(self._plane.name, source.name or source.display_name)
+            trace.lines.append(line)
             base = source.timestamp_ns - origin
             for event in source.events:
                 parts, run, role, link = [event.metadata_id], list[int](), None, 0
@@ -80,7 +81,8 @@ class _Plane:
                         run.append(stat.int64_value or stat.uint64_value)
                     elif kind in linking:
                         role, link = linking[kind], stat.int64_value or stat.uint64_value
-                if (label := labels.get(key := tuple(parts))) is None:
+                key = tuple(parts)
+                if (label := labels.get(key)) is None:
                     label = labels[key] = self._label(event)
                 start, length = base + event.offset_ps / 1e3, max(0, event.duration_ps) / 1e3
                 if (count := event.num_occurrences) > 0:

@@ -114,7 +114,8 @@ def _is_header(first: str, second: str, sample: str, wanted: Wanted) -> bool:
 def _header_in_comments(comments: list[str], width: int, wanted: Wanted) -> list[str]:
     """Only a comment that names both ids is believed, since others may be mere prose."""
     for comment in reversed(comments):
-        fields = filled(split(text := text_of(comment), separator_of(text)))
+        text = text_of(comment)
+        fields = filled(split(text, separator_of(text)))
         if not 2 <= len(fields) <= _MOST_COLUMNS:
             continue
         names = list(map(plain, fields))

@@ -105,7 +105,8 @@ def _numbers(column: Array) -> Array:
 def _names(sources: Array, targets: Array) -> tuple[Array, Array, Array]:
     codes, distinct = import_late("pandas").factorize(np.column_stack([sources, targets]).ravel())
     names = list(map(str.strip, distinct))
-    if found := _NOT_A_NAME.search(text := "\n".join(["", *names, ""])):
+    text = "\n".join(["", *names, ""])
+    if found := _NOT_A_NAME.search(text):
         code = text.count("\n", 1, found.start() + 1)
         row, name = np.argmax(codes == code) // 2, names[code]
         try:
@@ -151,7 +152,8 @@ def _like_the_first(block: Block, layout: Layout) -> Edges | None:
     text, first, separator = block.text, layout.first_edge, layout.separator
     if layout.has_attributes or any(mark in text for mark in (b"#", b"%", b"\0")):
         return None
-    width = len(fields := split(first, separator))
+    fields = split(first, separator)
+    width = len(fields)
     if separator == BLANKS:
         # pandas is faster with one character than with any blanks.
         for blank, other in ("\t", b" "), (" ", b"\t"):
@@ -218,7 +220,8 @@ def _any_lines(rows: list[str], layout: Layout) -> Edges:
 def edges_in(block: Block, layout: Layout) -> Edges:
     if (edges := _like_the_first(block, layout)) is not None:
         return edges
-    lines = _tidied(text := decode(block.text), layout)
+    text = decode(block.text)
+    lines = _tidied(text, layout)
     try:
         return _any_lines(list(filter(None, lines)), layout)
     except _BadRowError as error:

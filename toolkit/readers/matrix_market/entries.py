@@ -41,7 +41,8 @@ class _Body:
             if steps is not None and (plain := plain_entries(block, steps)):
                 block, entries, lines = plain
             else:
-                records = parse_carefully(text := decode(block), self.lines.number, self.header)
+                text = decode(block)
+                records = parse_carefully(text, self.lines.number, self.header)
                 if entries := len(records):
                     self.parsed[total] = records
                 lines, block = text.count("\n"), placeholder * entries

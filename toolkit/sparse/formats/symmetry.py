@@ -35,7 +35,8 @@ def require_symmetric(csr: Csr, tolerance: float = 0) -> bool:
     if csr.shape[0] != csr.shape[1]:
         raise UnsuitableError(f"the matrix is not symmetric: its shape is {csr.shape}")
     mirror = csr.to_csr(transpose=True).with_index_dtype(csr.indices.dtype)
-    found = threads.for_each_chunk(task := threads.split(2 * csr.work), 4)
+    task = threads.split(2 * csr.work)
+    found = threads.for_each_chunk(task, 4)
     found.fill(-1)
     find_differences(task, *csr.arrays(), *mirror.arrays(), tolerance, found)
     if len(large := found[found[:, 2] >= 0]):

@@ -76,7 +76,8 @@ def _homes(array: Any) -> Iterator[object]:
         yield from _home(path, posixpath.join(group or "", array.variable_name))
     elif _is_hdf5(array):
         yield array.id
-        yield from _home(path := getattr(array.file, "filename", ""), str(array.name))
+        path = getattr(array.file, "filename", "")
+        yield from _home(path, str(array.name))
         for source in array.virtual_sources() if getattr(array, "is_virtual", False) else ():
             beside = os.path.join(os.path.dirname(path), source.file_name)
             for file in [path] if source.file_name == "." else [beside, source.file_name]:

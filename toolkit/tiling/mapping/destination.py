@@ -39,7 +39,8 @@ class Destination:
         self._labels: LabelStitcher | None = None
         if out is None:
             return
-        refuse_path(out, name := self.name)
+        name = self.name
+        refuse_path(out, name)
         self.target = Store(out, name, True) if is_sliceable(out) else writable_elements(out, name)
         self._form = self._locate_axes(self.target)
         self.overlapped = next((key for key in inputs if self.shares(inputs[key])), None)
@@ -51,9 +52,8 @@ class Destination:
 
     def _locate_axes(self, target: Array | Store) -> Form:
         shape, lengths = target.shape, self.output.lengths
-        choices = axes_with(
-            lengths, shape, known := self._mapping.known_axes(self.output, len(shape))
-        )
+        known = self._mapping.known_axes(self.output, len(shape))
+        choices = axes_with(lengths, shape, known)
         if not choices:
             raise ValueError(
                 f"{self.name} has shape {shape}, but the result has extents {lengths} on "
@@ -83,7 +83,8 @@ class Destination:
     ) -> Stitcher | LabelStitcher:
         """Make room for the whole of results of `form`, and return what takes them."""
         axes, merge = self.output.axes, self.output.merge
-        target = self._room_for(x, form := merge.merged(form))
+        form = merge.merged(form)
+        target = self._room_for(x, form)
         if isinstance(target, Store):
             self.store_writer = StoreWriter(target, form, self.output, route, background)
             write = self.store_writer.write

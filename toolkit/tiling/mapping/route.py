@@ -86,10 +86,11 @@ class Route(NamedTuple):
     ahead: int = 1
 
     def column_of(self, place: Shape) -> list[range]:
-        return [
-            range(start := index - index % size, min(start + size, count))
-            for index, size, count in zip(place, self.column, self.counts, strict=True)
-        ]
+        ranges = []
+        for index, size, count in zip(place, self.column, self.counts, strict=True):
+            start = index - index % size
+            ranges.append(range(start, min(start + size, count)))
+        return ranges
 
     def places(self) -> Iterator[Shape]:
         if all(self.counts):

@@ -27,7 +27,8 @@ def _batches(tiles: Iterable[Tile], size: int, patience: int) -> Iterator[Batch]
     begun = collections.deque[Batch]()
     for tile in tiles:
         if (batch := filling.get(tile.shape)) is None:
-            begun.append(batch := filling.setdefault(tile.shape, []))
+            batch = filling.setdefault(tile.shape, [])
+            begun.append(batch)
         batch.append(tile)
         if len(batch) == size:
             del filling[tile.shape]

@@ -30,7 +30,7 @@ class ArrayWriter:
 
 def traffic_of_writing(output: Output, form: Form, store: Store) -> Traffic:
     # A band finishes all that it covers except the overlap with the next.
-    reaches = [(reach := output.merge.reach(axis), -reach) for axis in output.axes]
+    reaches = [(reach, -reach) for reach in map(output.merge.reach, output.axes)]
     return Traffic.of(store, form, output.axes, reaches)
 
 
@@ -72,7 +72,8 @@ class StoreWriter:
                 band = min((at + reach) // thickness, last)
                 start = max(start, band * thickness - reach)
                 stop = stop if band == last else min(stop, (band + 1) * thickness - reach)
-            yield slice(start, at := stop)
+            yield slice(start, stop)
+            at = stop
 
     def write(self, box: Box, values: Array) -> None:
         values = cast(values, self._store.dtype, "fn's result")

@@ -25,7 +25,8 @@ class Runs(NamedTuple):
 
     @classmethod
     def of(cls, labels: Array) -> Self:
-        starts = run_starts(flat := labels.ravel())
+        flat = labels.ravel()
+        starts = run_starts(flat)
         return cls(_narrow(flat[starts]), _narrow(np.diff(starts, append=flat.size)), labels.shape)
 
     def expanded(self) -> Array:
