@@ -28,7 +28,7 @@ _SPINS = 256
 
 
 def task_graph(count: int, before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.int64]:
-    """For one launch, in which task `after[i]` waits for task `before[i]`."""
+    """Build the graph for one launch, in which task `after[i]` waits for task `before[i]`."""
     lists = _HEADER + _RECORD * count
     graph = np.zeros(lists + len(after), np.int64)
     records = graph[_HEADER:lists].reshape(count, _RECORD)

@@ -31,7 +31,7 @@ def join_along_edges(task: int, indptr: Indices, indices: Indices, forests: Ints
 
 @kernel
 def number_components(forests: IntsOut, labels: IntsOut) -> int:
-    """In the order of their lowest vertices."""
+    """Merge the chunks' forests, and number the components by their lowest vertices."""
     size, count = labels.size, 0
     parents = window(forests, 0, size)
     for start in range(size, forests.size, size):

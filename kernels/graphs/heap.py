@@ -27,7 +27,10 @@ def _sift_up(heap: Any, place: int, vertex: int, distance: float) -> None:
 
 @helper
 def _remove_first(heap: Any, size: int) -> None:
-    """The gap sinks to a leaf, which takes no branch that is hard to predict. The last fills it."""
+    """Remove the heap's least vertex.
+
+    The gap sinks to a leaf, which takes no branch that is hard to predict. The last item fills it.
+    """
     vertices, keys, places = heap
     first, gap = vertices[1], 1
     while 2 * gap < size:

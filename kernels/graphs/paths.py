@@ -125,7 +125,10 @@ def search_unweighted(
 
 @kernel
 def trace_origins(predecessors: Ints, origins: IntsOut) -> int:
-    """Where each vertex's path starts. `origins` has that for themselves, and else NO_VERTEX."""
+    """Give each vertex the origin that its path starts from.
+
+    On entry, `origins` holds each origin's own number, and NO_VERTEX for the other vertices.
+    """
     for vertex in range(origins.size):
         known = vertex
         while origins[known] == NO_VERTEX and predecessors[known] != NO_VERTEX:

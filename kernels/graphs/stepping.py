@@ -39,7 +39,10 @@ def _split(distances: Any, bound: float, active: Any, count: int, near: Any, key
 
 @helper
 def _keep_promising(offers: Any, count: int, distances: Any, keys: Any, with_ties: bool) -> int:
-    """An offer is a path to a head, by an edge from a tail. The tails are kept only for ties."""
+    """Keep the offers that would shorten a distance, or `with_ties` match it. Returns how many.
+
+    An offer is a path to a head, by an edge from a tail.
+    """
     heads, lengths, tails = offers
     for at in range(count):
         keys[at] = distances[heads[at]]
@@ -57,7 +60,10 @@ def _keep_promising(offers: Any, count: int, distances: Any, keys: Any, with_tie
 
 @helper
 def _offer_predecessor(distances: Any, predecessors: Any, tail: int, head: int, new: float) -> bool:
-    """Ahead of the new distance. False for an edge that adds nothing to a path."""
+    """Make `tail` the predecessor of `head` if it is the better one, before the distance changes.
+
+    Returns False for an edge that adds nothing to the length of a path.
+    """
     old, rival = distances[head], predecessors[head]
     if new < old or (
         new == old

@@ -65,7 +65,7 @@ def generations_in(place: Path) -> list[Path]:
 
 @functools.cache
 def writable_folder() -> Path | None:
-    """That of the first place that is. None if compiled kernels will not outlast this process."""
+    """The folder of the first writable place. None if compiled kernels cannot be saved."""
     for place in places():
         with contextlib.suppress(OSError):
             (place / GENERATION).mkdir(parents=True, exist_ok=True)

@@ -65,7 +65,7 @@ class _Server:
             self._changed.notify_all()
 
     def answer(self) -> None:
-        """On a thread of its own, since a parent that does not wait may not read for long."""
+        """Send the replies. It has its own thread, since the parent may be slow to read them."""
         with contextlib.suppress(OSError):
             while True:
                 with self._changed:
@@ -123,7 +123,10 @@ def _lower_priority(niceness: int) -> None:
 
 
 def _take_input() -> BinaryIO:
-    """On Windows, loading a library hangs while another thread waits on standard input."""
+    """Move standard input to a private descriptor.
+
+    On Windows, loading a library hangs while another thread waits on standard input.
+    """
     own = os.fdopen(os.dup(0), "rb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

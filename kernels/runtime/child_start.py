@@ -43,13 +43,13 @@ _PR_GET_CHILD_SUBREAPER = 37
 
 
 def is_possible() -> bool:
-    """A frozen or embedded Python's executable is the application."""
+    """Whether `sys.executable` is Python. In a frozen or embedded one, it is the application."""
     name = os.path.basename(sys.executable or "").lower()
     return not hasattr(sys, "frozen") and "python" in name and os.path.isfile(sys.executable)
 
 
 def _holds_a_needed_package(folder: str) -> bool:
-    """A clone or a cache may have such a name too."""
+    """Whether a folder holds such a package itself, and not a clone or a cache of that name."""
     starts = (f"{folder}/{name}/__init__.{end}" for name in _PACKAGES for end in ("py", "pyc"))
     return any(map(os.path.isfile, starts))
 
@@ -85,7 +85,10 @@ def _environment() -> dict[str, str]:
 
 
 def _adopts_orphans() -> bool:
-    """As the first process of a container does. A detached child would come back as a zombie."""
+    """Whether orphans become this process's children, as in a container's first process.
+
+    A detached child would then come back as a zombie.
+    """
     is_subreaper = ctypes.c_int()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_GET_CHILD_SUBREAPER, ctypes.byref(is_subreaper), 0, 0, 0)
@@ -93,7 +96,10 @@ def _adopts_orphans() -> bool:
 
 
 def _niceness() -> int:
-    """A process with one thread has little to gain, and is often one of a pool on all the cores."""
+    """How far to lower the child's priority.
+
+    A process with one thread has little to gain, and is often one of a pool that fills the cores.
+    """
     return 19 if thread_count.current() == 1 else 10
 
 

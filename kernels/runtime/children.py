@@ -29,7 +29,10 @@ class NoChildError(Exception):
 
 
 class _PipeEnd:
-    """A daemon may close all its files, and the descriptor may then come to mean another."""
+    """A descriptor that is checked before each use.
+
+    A daemon may close all its files, and the number may then be reused for another.
+    """
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._status = descriptor, os.fstat(descriptor)
@@ -187,7 +190,7 @@ class _Background:
                 self._give_up()
 
     def replies(self) -> list[Reply]:
-        """Those that have come. A job that gets none is no longer among the `unanswered`."""
+        """The replies that have come. If the child has died, each unanswered job gets a failure."""
         replies: list[Reply] = []
         if self._child is None:
             return replies

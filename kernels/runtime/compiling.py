@@ -59,7 +59,7 @@ def form_of(body: Callable[..., int], signature: Signature) -> Form:
 
 
 def _children() -> Any:
-    """A process that finds all its kernels in the cache is spared this import."""
+    """The module `children`, which a process with a warm cache never needs to import."""
     return import_late("tensorsmith.kernels.runtime.children")
 
 
@@ -102,7 +102,7 @@ def _collect_replies() -> None:
 
 
 def _hurry(form: Form, urgency: float = math.inf) -> bool:
-    """Whether the background's child has yet to compile a form, which it then does sooner."""
+    """Raise the urgency of a form that waits in the background. Returns whether it waits there."""
     background = _children().background
     request = background.unanswered.get(form.name)
     if request is not None and request.urgency < urgency:

@@ -23,7 +23,7 @@ def _sources(folder: str) -> Iterator[bytes]:
 
 
 def _as_text(constant: Any) -> str:
-    """Alike in every process, which the bytes of `marshal` and the order of a set are not."""
+    """A constant as text that is the same in every process, unlike `marshal`'s or a set's order."""
     if isinstance(constant, CodeType):
         inner = [_as_text(each) for each in constant.co_consts]
         return repr((constant.co_code, constant.co_names, constant.co_varnames, inner))
@@ -35,7 +35,7 @@ def _bytecode(spec: Any) -> bytes:
 
 
 def _modules(package: str, folder: str) -> Iterator[bytes]:
-    """The same for an install without sources, or in an archive."""
+    """The bytecode of a package's modules, for an install without sources or in an archive."""
     for module in pkgutil.iter_modules([folder], f"{package}."):
         spec: Any = module.module_finder.find_spec(module.name, None)
         yield _bytecode(spec)
@@ -44,7 +44,7 @@ def _modules(package: str, folder: str) -> Iterator[bytes]:
 
 
 def _numba_version() -> bytes:
-    """The module that states it, read without importing Numba."""
+    """The content of Numba's version module, read without importing Numba."""
     package = importlib.util.find_spec("numba")
     if package is None or not package.submodule_search_locations:
         raise ImportError("tensorsmith needs Numba", name="numba")

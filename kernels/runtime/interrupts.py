@@ -37,7 +37,7 @@ else:
 
 
 def _set_python_handler(handler: Any) -> None:
-    """`signal.signal` alone would also replace a handler that was installed from C."""
+    """Set Python's handler of Ctrl-C, but keep one from C, which `signal.signal` would replace."""
     if sys.platform == "win32":
         action = _get_action(signal.SIGINT)
         try:

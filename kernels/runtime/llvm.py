@@ -51,7 +51,7 @@ _lock = threading.RLock()
 
 @contextlib.contextmanager
 def in_use() -> Iterator[None]:
-    """Around all use of LLVM and Numba."""
+    """Hold LLVM's lock and delay Ctrl-C. All use of LLVM and Numba goes within this."""
     with uninterrupted(), _lock:
         yield
 

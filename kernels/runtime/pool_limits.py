@@ -6,7 +6,10 @@ from tensorsmith.kernels.runtime import thread_count
 
 
 class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
-    """threadpoolctl knows only loaded libraries. NumPy's is loaded before our first call is."""
+    """Our entry in threadpoolctl.
+
+    It lists only loaded libraries, so we name NumPy's, which is loaded before our first call.
+    """
 
     user_api = internal_api = "tensorsmith"
     filename_prefixes = ("_multiarray_umath",)

@@ -154,7 +154,7 @@ def variables_of(annotations: dict[str, Any]) -> list[str]:
 
 
 def signature_for(annotations: dict[str, Any], variables: Mapping[str, Any]) -> Signature:
-    """That of a call whose variables have these dtypes, and whose constants these values."""
+    """The signature of a call whose variables have these dtypes, and constants these values."""
     dtypes, arguments = {**variables, **_FIXED_DTYPES}, list[Any]()
     for name, hint in annotations.items():
         (role,) = getattr(hint, "__metadata__", [hint])

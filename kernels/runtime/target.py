@@ -37,7 +37,7 @@ def host() -> Target:
 
 
 def machine_options() -> llvm.MachineOptions:
-    """Those of LLVM's target machine, as its JIT linker needs them."""
+    """The options of LLVM's target machine, as its JIT linker needs them."""
     triple, cpu, features = host()
     relocation = {"x86": "static", "pow": "pic"}.get(triple[:3], "default")
     return triple, cpu, features, 3, relocation, "jitdefault"

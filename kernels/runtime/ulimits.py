@@ -31,7 +31,7 @@ def free_memory() -> float:
 
 @contextlib.contextmanager
 def at_most(nbytes: int) -> Iterator[None]:
-    """On Linux, allocating more than this within the block is a MemoryError. It is for a child."""
+    """Limit a child's memory: on Linux, allocating more within the block is a MemoryError."""
     if sys.platform != "linux" or free_memory() <= nbytes:
         yield
         return

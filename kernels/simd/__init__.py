@@ -12,7 +12,7 @@ from tensorsmith.kernels.runtime.deferred import Deferred
 
 @functools.cache
 def _loader() -> Any:
-    """Only a compiler needs it, and reading the list would add to every first call."""
+    """The lazy loader of the primitives. It is made late, since only a compiler needs it."""
     import lazy_loader
 
     return lazy_loader.attach_stub(__name__, __file__)[0]

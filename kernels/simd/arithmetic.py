@@ -109,7 +109,7 @@ def apply(_: Any, operator: Any, left: Any, right: Any) -> Any:
 
 @primitive
 def quotient(_: Any, dividend: Any, divisor: Any) -> Any:
-    """Of two floats or two complex numbers. Unlike Numba's, it never raises."""
+    """Divide two floats or two complex numbers. Unlike Numba's division, it never raises."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if isinstance(dividend, types.Float):

@@ -33,7 +33,7 @@ def greater(_: Any, left: Any, right: Any) -> Any:
 
 @primitive
 def times(_: Any, left: Any, right: Any) -> Any:
-    """Of two vectors of real floats."""
+    """Multiply two vectors of real floats."""
     return left(left, right), lambda context, builder, signature, pair: builder.fmul(*pair)
 
 
@@ -50,7 +50,7 @@ def divided(_: Any, vector: Any, divisor: Any) -> Any:
 
 @primitive
 def floored(_: Any, value: Any) -> Any:
-    """Of a value within the range of int32. Unlike `math.floor`, it gives a float64."""
+    """The floor of a value within the range of int32. Unlike `math.floor`, it gives a float64."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         whole = builder.sitofp(builder.fptosi(arguments[0], I32), arguments[0].type)

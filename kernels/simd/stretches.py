@@ -60,7 +60,7 @@ def _emit_start(context: Any, builder: Any, vector: Vector, span: Any, at: Any, 
 
 
 def _emit_is_whole(builder: Any, vector: Vector, count: Any) -> Any:
-    """Where masks are free, no branch is spent on avoiding them."""
+    """Emit whether a vector needs no mask. With AVX-512 that is never, since masks are free."""
     if target.host().has("avx512f"):
         return ir.IntType(1)(0)
     return builder.icmp_signed(">=", count, I64(vector.lanes))
@@ -146,7 +146,7 @@ def scaled(_: Any, factor: Any, vector: Any) -> Any:
 
 @primitive
 def conjugate_if(_: Any, wanted: Any, value: Any) -> Any:
-    """Of a scalar or a vector."""
+    """The conjugate of a scalar or a vector if `wanted`, or else the value itself."""
     is_vector = isinstance(value, Vector)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -166,7 +166,7 @@ def conjugate_if(_: Any, wanted: Any, value: Any) -> Any:
 
 
 def _emit_larger(builder: Any, first: Any, second: Any) -> Any:
-    """Of sizes, as integers: their order is the same, and a NaN is larger than all."""
+    """Emit the larger of two magnitudes. They are compared as integers, so that a NaN wins."""
     bits = ir.VectorType(I32 if _suffix(first.type).endswith("32") else I64, first.type.count)
     left, right = builder.bitcast(first, bits), builder.bitcast(second, bits)
     larger = builder.select(builder.icmp_signed(">", left, right), left, right)

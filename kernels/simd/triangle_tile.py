@@ -34,18 +34,21 @@ _HEIGHT = 3
 
 
 def _width(dtype: Any) -> int:
-    """A complex column needs a sum for each part of its factor."""
+    """The columns of a tile. Complex values halve them, since each part needs its own sum."""
     return target.register_bytes() // 8 // parts_of(dtype)
 
 
 @primitive
 def tile_row(_: Any, span: Any) -> Any:
-    """Zeros, one for each column of a tile."""
+    """A vector of zeros, with a lane for each column of a tile."""
     return constant_zero(Vector(span.dtype, _width(span.dtype)), span)
 
 
 def _emit_sums(context: Any, builder: Any, dtype: Any, strip: Any, factors: Any, depth: Any) -> Any:
-    """By register and column."""
+    """Emit the loop that sums a tile of `strip @ factors`.
+
+    Gives the sums by register and column.
+    """
     vector, width = register_type(dtype), _width(dtype)
     kind, real = llvm_type(vector), getattr(dtype, "underlying_float", dtype)
     places = list(itertools.product(range(_HEIGHT), range(width), range(parts_of(dtype))))

@@ -45,7 +45,7 @@ def _rise(search: Any, column: int, place: int) -> None:
 
 @helper
 def _take_nearest(search: Any, size: int) -> int:
-    """From a heap that is left with `size` columns."""
+    """Pop the nearest column from the heap, which is then left with `size` columns."""
     heap, nearest, place = search.heap, search.heap[0], 0
     while 2 * place + 1 < size:
         child = 2 * place + 1

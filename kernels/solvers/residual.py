@@ -23,7 +23,10 @@ def find_residual(
     peaks: ValuesOut,
     lanes: Constant,
 ) -> int:
-    """For `lanes` right sides. A chunk reports the peaks of r, x and b, and of the three scaled."""
+    """Compute `b - A @ x` for `lanes` right sides.
+
+    Each chunk reports the largest magnitudes in r, x and b, both as they are and scaled.
+    """
     chunk, chunks, _ = my_share(task)
     first, last = rows_of_chunk(indptr, chunk, chunks)
     of_r = of_x = of_b = of_scaled_r = of_scaled_x = of_scaled_b = zeros(b, lanes)

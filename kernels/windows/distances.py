@@ -78,7 +78,10 @@ def _measure_stretch(
 
 @helper
 def _measure_line(line: Any, spacing: float, places: Any, sides: Any) -> None:
-    """A point of the background hides all beyond it, so each stretch between two stands alone."""
+    """Measure a line, one stretch of foreground at a time.
+
+    The stretches are independent, since a point of the background hides all beyond it.
+    """
     at = 0
     while at < line.size:
         while at < line.size and line[at] == 0:

@@ -35,7 +35,10 @@ _ROWS_AHEAD, _ROWS_AT_ONCE = 12, 64
 
 @helper
 def find_starts(group: int, lines: int, length: int, inner: int, starts: Any) -> bool:
-    """Of a group's lines, the last of which repeats to fill it. True if they are adjacent."""
+    """Find where each line of a group starts, and return whether they are adjacent.
+
+    The last line repeats to fill the group.
+    """
     line = group * starts.size
     start, position = line // inner * length * inner, line % inner
     for lane in range(starts.size):
@@ -109,7 +112,7 @@ def _running_mean(room: Any, length: int, size: int) -> None:
 
 @helper
 def _start_forwards(room: Any, length: int, kind: int, pole: float, far: float) -> Any:
-    """What all the line's earlier copies leave in its first coefficient."""
+    """The first coefficient of the forward pass, summed over the line's extension to the left."""
     first, last, power = _row(room, 0), length - 1, pole
     if kind == PERIODIC_SPLINE:
         for row in range(last, 0, -1):

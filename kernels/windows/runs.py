@@ -60,7 +60,7 @@ def pack_rows(
 
 @helper
 def _run_at(row: Any, ends: Any, column: int, is_joined: bool) -> int:
-    """`ends` has how many runs start in each word or before it."""
+    """The number of the run at a column. `ends` counts the runs that start up to each word."""
     number = column >> 6
     starts = _starts(row[number], row[number - 1] if number else 0, is_joined)
     return int(ends[number] - count_bits(starts & (-2 << (column & 63))) - 1)
@@ -89,7 +89,11 @@ def join_runs(
     parts: int,
     parents: IntsOut,
 ) -> int:
-    """With a chunk for each of `parts` it joins within those, and then with one across them."""
+    """Join the runs that touch.
+
+    Launch it twice: with a chunk for each of `parts` to join within them, then with one chunk to
+    join across them.
+    """
     chunk, chunks, _ = my_share(task)
     is_across = chunks < parts
     for part in range(parts) if is_across else range(chunk, chunk + 1):

@@ -58,7 +58,7 @@ def first_tap(at: float, order: int) -> int:
 
 @helper
 def weights_at(at: float, order: int) -> tuple[float, float, float, float]:
-    """The last of an order's is what the others leave of 1."""
+    """The spline's weights at a coordinate. The last is 1 less the others, as in SciPy."""
     if order == 0:
         return 1.0, 0.0, 0.0, 0.0
     past = at - floored(at)
@@ -87,7 +87,7 @@ def find_taps(at: float, size: int, mode: int, order: int, indices: Any, weights
 
 @helper
 def store_rounded(values: Any, least: float, most: float, out: Any) -> None:
-    """To the nearest integer within the bounds. If those are equal, as `store_truncated`."""
+    """Store the nearest integers within the bounds. If the bounds are equal, only cast."""
     if least == most:
         for at in range(out.size):
             out[at] = truncated(values[at], out)

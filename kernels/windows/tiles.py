@@ -59,7 +59,7 @@ def _source(grid: Any, axis: int, padded: int) -> int:
 
 @helper
 def fetch_stretch(span: Any, at: int, count: int) -> None:
-    """The processor foresees long stretches by itself."""
+    """Prefetch the start of a stretch. The processor fetches the rest of a long one by itself."""
     for offset in range(0, min(count, 256), 16):
         prefetch(span, at + offset)
 

@@ -33,7 +33,10 @@ WARP_ROOM = (_RESULTS + 2) * BLOCK
 
 @helper
 def _map_block(matrix: Any, new_shape: Any, first: int, count: int, axis: int, block: Any) -> None:
-    """Within one row of the result. The matrix has an offset and three factors for each axis."""
+    """Compute one axis's source coordinates for a block within a row of the result.
+
+    The matrix has an offset and three factors for each axis.
+    """
     row, column = first // new_shape[2], first % new_shape[2]
     own = window(matrix, 4 * axis, 4)
     start = own[0] + row // new_shape[1] * own[1] + row % new_shape[1] * own[2]

@@ -51,7 +51,7 @@ def tabulate_taps(
 def _weigh_rows(
     x: Any, used: Any, starts: Any, factors: Any, constant: float, weighted: Any
 ) -> None:
-    """Of one source row for each lane, which is padding if its start is negative."""
+    """Weigh one source row in each lane. A row whose start is negative is padding."""
     for column in range(used.size):
         for lane in range(LANES):
             weighted[(SLOTS + column) * LANES + lane] = x[max(starts[lane], 0) + used[column]]

@@ -76,7 +76,7 @@ def _cost(result: Any, csgraph: Any, *_: Any, **__: Any) -> Cost:
 
 
 def _require_usual(csgraph: Any) -> None:
-    """So that SciPy's own check of it has nothing to warn of."""
+    """Decline a graph that SciPy's own check might warn of or refuse."""
     if issparse(csgraph):
         require_plain_class(csgraph)
     elif type(csgraph) is not np.ndarray:

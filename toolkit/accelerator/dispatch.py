@@ -55,7 +55,7 @@ def _require_room_for_llvm() -> None:
 def _start_or_wait(
     operation: Operation, arguments: tuple[Any, ...], keywords: dict[str, Any], form: Any
 ) -> None:
-    """The handler of a missing kernel. It lets a call wait that SciPy would take longer for."""
+    """Handle a missing kernel: let the call wait only if SciPy would take longer than that."""
     needed = list(operation.kernels(*arguments, **keywords))
     if thread_count.current() > 1:
         needed = [*catalog.forms("threads"), *needed]
@@ -85,7 +85,7 @@ def _call(
 
 
 def _reason_for(error: Exception) -> str | None:
-    """None for an error that is the program's to see."""
+    """The reason to leave a call to SciPy, or None if the error must reach the program."""
     if isinstance(error, Declined):
         return str(error)
     if isinstance(error, TooLargeError | MemoryError):
@@ -110,7 +110,9 @@ def _reason_for(error: Exception) -> str | None:
 def attempt(
     operation: Operation, size: int, mode: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[Any, str]:
-    """The result and SERVED, or else any `then` of a `Declined` and a reason.
+    """Try a call on our kernels, and return its result and SERVED.
+
+    If it is not served, return the `then` of a `Declined`, if any, and the reason.
 
     `mode` is a value of TENSORSMITH.
     """

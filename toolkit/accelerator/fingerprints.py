@@ -16,7 +16,7 @@ _DOCSTRING_OR_COMMENT = re.compile(r'^[ \t]*(?:r?""".*?"""|#[^\n]*)', re.DOTALL 
 
 
 def _package_of(function: Any) -> str:
-    """Where it was defined. Unlike `__module__`, a wrapper does not copy that."""
+    """The package that a function was defined in. `__module__` may be a wrapper's copy."""
     module = getattr(function, "__globals__", {}).get("__name__")
     return str(module or getattr(function, "__module__", "")).partition(".")[0]
 
@@ -27,7 +27,7 @@ def is_scipys(function: Any) -> bool:
 
 @functools.cache
 def fingerprint(code: CodeType) -> str | None:
-    """Of a function's name and source, without docstrings and comments. None without a source."""
+    """A digest of a function's name and source, less docstrings and comments. None without one."""
     try:
         source = _DOCSTRING_OR_COMMENT.sub("", inspect.getsource(code))
     except OSError:
@@ -45,7 +45,7 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
 
 @functools.cache
 def _names_in(code: CodeType) -> tuple[set[str], set[str]]:
-    """All that it mentions, and the attributes that it assigns to."""
+    """All the names that some code mentions, and the attributes that it assigns to."""
     codes = list(_codes_in(code))
     steps = (step for each in codes for step in dis.get_instructions(each))
     assigned = {step.argval for step in steps if step.opname == "STORE_ATTR"}
@@ -66,7 +66,7 @@ def functions_in(member: Any) -> Iterator[FunctionType]:
 
 
 def _definitions(kind: type, name: str) -> list[Any]:
-    """A class's own first, and then those that it overrides."""
+    """Each definition of a name: the class's own first, and then those that it overrides."""
     return [vars(base)[name] for base in kind.__mro__ if name in vars(base)]
 
 

@@ -51,7 +51,7 @@ class _Watch:
 
 
 def _rebind(shell: Any, pairs: Iterable[tuple[object, object]]) -> None:
-    """A name from an earlier `from scipy.sparse.linalg import cg` would keep SciPy's function."""
+    """Replace functions among the notebook's names, as after `from ... import cg`."""
     replacements = {id(old): new for old, new in pairs}
     for name, value in list(shell.user_ns.items()):
         if id(value) in replacements:
@@ -77,7 +77,7 @@ class _Extension:
             _rebind(self._shell, [(ours, scipys) for scipys, ours in pairs])
 
     def _run_cell(self, cell: str) -> object:
-        """Gives the value of its last line, and lets its errors through."""
+        """Run a cell and show its report. Returns the value of its last line."""
         from IPython.display import display
 
         shell, watch = self._shell, _Watch(_OFTEN)

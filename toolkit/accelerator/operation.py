@@ -84,7 +84,7 @@ def serves(
 
 
 def operations_of(adapter: str) -> list[Operation]:
-    """Those of an adapter that has been imported."""
+    """The operations of an adapter that has been imported."""
     return [
         each for each in _operations if f"{each.function.__module__}.".startswith(f"{adapter}.")
     ]

@@ -37,7 +37,7 @@ class _Public:
         return self if instance is None else MethodType(self._function, instance)
 
     def __eq__(self, other: object) -> bool:
-        """So that a table which has SciPy's function as a key knows ours too."""
+        """Equal to SciPy's function, so that a table which has that as a key finds ours too."""
         return other is self or other is self._scipys
 
     def __hash__(self) -> int:
@@ -167,7 +167,7 @@ class Patch:
         self._reason, self._paused_until = reason, time.monotonic() + seconds
 
     def _pause_if_wasted(self, reason: str, start: float) -> None:
-        """For a reason that is not the call's own, and that the next would meet too."""
+        """Stop trying for a while if a kernel is missing, since the next call would miss it too."""
         if reason == tally.COMPILING or reason.startswith(dispatch.UNAVAILABLE):
             wasted = tally.clock() - start
             self._pause(reason, min(_PAUSE_FACTOR * wasted, _LONGEST_PAUSE_SECONDS))
@@ -175,7 +175,7 @@ class Patch:
     def _trial(
         self, size: int, mode: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
-        """Under an untested SciPy, until one call has given the same with both."""
+        """Run a call both ways. An untested SciPy gets this until the two have agreed once."""
         start = tally.clock()
         if not versions.is_unchanged(self.owner, self.original):
             self._pause(versions.CHANGED, NEVER)

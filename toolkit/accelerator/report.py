@@ -87,7 +87,7 @@ def program_of(totals: Totals, samples: sampler.Samples, passed_seconds: float) 
 
 
 def _row(operation: str, totals: Totals) -> tuple[float, list[str]]:
-    """With the seconds of all its calls."""
+    """The seconds of all an operation's calls, and its row in the report."""
     keys = [key for key, _ in totals.calls.most_common() if key.operation == operation]
     by_reason = [key for key in keys if key.line is None]
     left = [key for key in by_reason if key.reason != SERVED]
@@ -102,7 +102,7 @@ def _row(operation: str, totals: Totals) -> tuple[float, list[str]]:
 
 
 def report_of(totals: Totals, program: Program | None = None) -> TableReport:
-    """Without a `program`, it tells only of the calls that can be served."""
+    """The report on some counts. Without a `program`, it has only the calls that can be served."""
     keys = [key for key in totals.calls if key.line is None]
     names = dict.fromkeys(key.operation for key in keys)
     ranked = sorted((_row(name, totals) for name in names), key=lambda pair: -pair[0])

@@ -78,18 +78,18 @@ def _spent_on(innermost: "FrameType") -> tuple[str, SourceLine]:
 
 
 def _left_to_scipy(frames: list["FrameType"]) -> str:
-    """For a compiled function of SciPy's, whose only frames are those of its patch."""
+    """The name of a compiled function of SciPy's, found from its patch, since it has no frame."""
     names = (getattr(frame.f_locals.get("self"), "place_name", "") for frame in frames)
     return next(filter(None, names), USERS_OWN)
 
 
 def _is_waiting(frame: "FrameType") -> bool:
-    """A sampler counts as waiting too."""
+    """Whether a frame only waits for others. A sampler's own counts as waiting."""
     return module_of(frame).startswith((*_WAITING, __name__)) and not is_users(frame)
 
 
 def _set_switch_interval(seconds: float) -> None:
-    """Unless the program has chosen one."""
+    """Set Python's switch interval, unless the program has chosen one."""
     if any(abs(sys.getswitchinterval() - each) < 2e-6 for each in (_USUAL_SWITCH, _QUICK_SWITCH)):
         sys.setswitchinterval(seconds)
 
@@ -181,7 +181,7 @@ def sample_into(folder: str) -> None:
 
 
 def samples_in(folder: str) -> Samples:
-    """Of all the processes that saved theirs there."""
+    """The samples of all the processes that saved theirs in a folder."""
     whole: Samples = {}
     for name in os.listdir(folder):
         if "." not in name:

@@ -23,7 +23,7 @@ def _is_for_the_accelerator() -> bool:
 
 
 class Guard:
-    """A finder that finds nothing."""
+    """An import finder that only refuses: a file of the program must not stand in for a library."""
 
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> None:
@@ -45,6 +45,6 @@ class Guard:
 
 
 def guard() -> None:
-    """For good: removing a finder could make another thread's import skip the next."""
+    """Install the guard for good: removing a finder could make another thread skip the next."""
     if Guard not in sys.meta_path:
         sys.meta_path.insert(0, Guard)

@@ -45,7 +45,7 @@ def _warn_of(unknown: list[str]) -> None:
 
 
 def _make_patches(package: str) -> list[str]:
-    """Gives the places that hold no function of SciPy's."""
+    """Make a package's patches, and return the places that hold no function of SciPy's."""
     patches, unknown = [], []
     for operation in operations_of(ADAPTERS[package]):
         for place in operation.places:

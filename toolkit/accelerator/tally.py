@@ -17,7 +17,7 @@ REPEATED = "on the matrix of an earlier call"
 
 
 class Key(NamedTuple):
-    """A call counts under its reason for going to SciPy, or SERVED.
+    """What a call is counted under: its operation, and SERVED or its reason for going to SciPy.
 
     While lines are tracked it also counts under SERVED and its line, wherever it ran, and perhaps
     under REPEATED and its line.
@@ -41,7 +41,7 @@ class Totals(NamedTuple):
         return self.nanoseconds[_WAITING] / 1e9
 
     def figures(self, keys: list[Key]) -> tuple[int, float]:
-        """Their calls and seconds together."""
+        """The calls and the seconds of some keys together."""
         calls = sum(self.calls[key] for key in keys)
         return calls, sum(self.nanoseconds[key] for key in keys) / 1e9
 
@@ -141,7 +141,7 @@ def totals() -> Totals:
 
 
 def totals_in(folder: Path) -> Totals:
-    """Of all the processes that shared their rows there."""
+    """The totals of all the processes that shared their rows in a folder."""
     from tensorsmith.core.shared_rows import read_rows
 
     calls, nanoseconds, processes = Counter[Key](), Counter[Key](), set()

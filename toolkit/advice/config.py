@@ -15,7 +15,7 @@ def _seconds(value: object, name: str) -> float:
 
 
 def checked_budget(value: object, name: str) -> float:
-    """It must end: formats that tie exactly are never told apart."""
+    """A budget in seconds. It must be finite, since formats that tie are never told apart."""
     if not 0 <= (seconds := _seconds(value, name)) < math.inf:
         raise ValueError(f"{name} is {value}, expected a finite number of seconds, 0 or more")
     return seconds

@@ -32,7 +32,7 @@ def in_every_job(field: Field) -> dict[str, Samples]:
 
 
 def worth_sampling(field: Field, running: set[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Those of the running formats and jobs that need another sample: none once all is decided.
+    """The running (format, job) pairs that need another sample: none once all is decided.
 
     One that is left out stays out, so that samples with the same number are of the same round.
     """

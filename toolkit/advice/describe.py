@@ -32,7 +32,7 @@ def describe_machine() -> Machine:
 
 
 def describe_matrix(matrix: Storage, name: str | None) -> MatrixSummary:
-    """Also checks every index."""
+    """The summary of a matrix for the report. It also checks every index."""
     shape, dtype = matrix.shape, matrix.data.dtype
     coo = matrix if isinstance(matrix, Coo) else Coo.convert(matrix)
     coo.check()
@@ -52,7 +52,7 @@ def describe_origin(matrix: Any, name: str | None) -> dict[str, str]:
 
 
 def _widest_level(rows: Csr) -> int:
-    """The most vertices that are equally many edges away from the one that has the most."""
+    """The size of the largest level of a breadth-first search from the vertex of highest degree."""
     hub = np.array([np.diff(rows.indptr).argmax()], np.int32)
     edges = rows.with_data(np.ones(rows.nnz))
     distances = Searcher(edges, False, False).from_each(hub, math.inf, False)[0]

@@ -25,7 +25,7 @@ _MEMORY = "memory_before", "memory_after", "peak_memory"
 
 
 def _as_text(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 

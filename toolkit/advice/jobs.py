@@ -83,7 +83,7 @@ def _scipy_has(name: str) -> bool:
 
 
 def scipy_labels(*names: str) -> dict[str, str]:
-    """For a product in these formats. SciPy multiplies in CSR instead of one that it lacks."""
+    """The labels that say if SciPy multiplies in CSR, because it lacks one of these formats."""
     has_all = all(name == "dense" or _scipy_has(name) for name in names)
     return {} if has_all else {"scipy_format": "csr"}
 
@@ -172,7 +172,7 @@ def _dense_operand(shape: tuple[int, ...], dtype: DType, result_items: int) -> A
 
 
 def product_dtype(dtype: DType) -> DType:
-    """Counts and flags are multiplied by floats, and would be cast for each such product."""
+    """The dtype to time products in: float64 for counts and flags, as users multiply them."""
     return value_dtype(dtype) if dtype.kind in "fc" else np.dtype(np.float64)
 
 
@@ -184,7 +184,7 @@ def _for_products(matrix: Any, name: Format) -> Any:
 
 
 def _least_disturbed(a: Any, columns: int, attempts: int) -> TunedOperator:
-    """The quickest of a few tunings has the truest cost, and the soundest choice."""
+    """Tune a few times and keep the quickest tuning, which other programs disturbed least."""
     best = tune(a, columns=columns)
     for _ in range(attempts - 1):
         if best.report.seconds < _RETUNING_SECONDS:

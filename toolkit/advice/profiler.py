@@ -120,7 +120,7 @@ class SparseProfiler:
             return [*jobs.conversions(matrix), *products, jobs.sparse_square(matrix)]
 
         def every_call() -> list[Callable[[], object]]:
-            """On jobs of their own, since what is tuned beside a compiler must not be kept."""
+            """The calls to compile for. Their jobs are spares, since a compiler disturbs tuning."""
             spare = planned(MatrixSummary("", matrix.shape[0], matrix.shape[1], 0, "", []))
             spare.sort(key=lambda job: job.format != TUNED)  # it has the most kernels to find
             return [

@@ -45,7 +45,7 @@ class Report:
 
     @property
     def printer_data(self) -> "HloProfilePrinterData":
-        """As a recorded run's: a computation for each matrix, with a median call of each record."""
+        """The report in XLA's terms: a computation for each matrix, and a call for each record."""
         return self._as_run().printer_data
 
     @property
@@ -82,7 +82,7 @@ class Report:
         return sections(self.matrices, self.measurements, self.skipped)
 
     def _first_sections(self) -> tuple[list[Section], str]:
-        """As much as suits a notebook or a plot, and a line on the rest."""
+        """As many sections as suit a notebook or a plot, and a line on the rest."""
         by_matrix: dict[str | None, list[PerformanceMeasurement]] = defaultdict(list)
         for record in self.measurements:
             by_matrix[record.labels.get("matrix")].append(record)

@@ -59,7 +59,7 @@ def machine_line(machine: Machine) -> str:
 
 
 def _marks(contests: Contests) -> dict[int, str]:
-    """By the identity of each job's latest timings."""
+    """The marks of each job's winner and ties, keyed by the `id` of their timings."""
     marks = {}
     for job, rivals in contests.items():
         field = {name: {job: each.samples} for name, each in plainest_first(rivals).items()}

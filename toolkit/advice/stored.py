@@ -61,7 +61,7 @@ def _typed(kind: Any, value: Any, place: str) -> Any:
 
 
 def _labels_of_version_2(labels: dict[str, str]) -> dict[str, str]:
-    """Version 1 told these only in the words of its `job` and its `format`."""
+    """The labels that version 2 added, worked out from the words of `job` and `format`."""
     job, names = labels.get("job", ""), labels.get("format", "").split(" @ ")
     if conversion := re.fullmatch(r"from (\w+) to", job):
         return {"role": CONVERSION, "origin": conversion[1]}

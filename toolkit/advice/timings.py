@@ -30,7 +30,7 @@ class Timing(NamedTuple):
 
     @property
     def scipy_has_format(self) -> bool:
-        """Where it has not, it was timed in CSR."""
+        """Whether SciPy was timed in this format. Otherwise it was timed in CSR."""
         return "scipy_format" not in self.record.labels
 
 

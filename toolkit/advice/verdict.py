@@ -84,7 +84,7 @@ def _tuning(deciding: Contests, best: str) -> _Step | None:
 
 
 def _payoff(step: _Step, deciding: Contests, start: str) -> str:
-    """To one digit, which is as far as the count repeats between runs."""
+    """A sentence on how many products repay a step. Only one digit repeats between runs."""
     for job in step.jobs:
         lead = _lead(deciding[job], step.format, start)
         saved = deciding[job][start].seconds * (1 - 1 / lead.ratio) if RACE.counts(lead) else 0
@@ -176,7 +176,7 @@ def _notes(timings: Sequence[Timing], contests: Contests, best: str) -> list[str
 
 
 def verdict_of(timings: Sequence[Timing], origin: Mapping[str, str]) -> Verdict | None:
-    """By the products that have A on the left. `origin` is as `describe_origin` gives it."""
+    """The verdict, from the products with A on the left. `origin` is from `describe_origin`."""
     contests = contests_in(timings)
     deciding = contests_in([each for each in timings if each.role == ON_THE_LEFT])
     field: dict[str, dict[str, list[float]]] = defaultdict(dict)

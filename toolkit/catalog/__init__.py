@@ -48,14 +48,17 @@ def _forms_of(entry: Entry, call: Variables) -> Iterator[compiling.Form]:
 
 
 def forms(*algorithms: str, **variables: Any) -> Iterator[compiling.Form]:
-    """For a call with these variables, such as the dtypes `value` and `index`. Some may repeat."""
+    """The forms that algorithms need, given variables such as the dtypes `value` and `index`.
+
+    Some may repeat.
+    """
     for algorithm in algorithms:
         for entry in ALGORITHMS[algorithm]:
             yield from _forms_of(entry, variables)
 
 
 def common_forms() -> list[compiling.Form]:
-    """Those that ordinary programs use."""
+    """The forms that ordinary programs use."""
     by_name = {}
     for algorithms, variables in COMMON:
         for choice in itertools.product(*map(_choices, variables.values())):

@@ -58,7 +58,7 @@ def _plain_codes(known: Variables) -> tuple[Any, ...]:
 
 
 def _all_codes(known: Variables) -> tuple[Any, ...]:
-    """Or else in a table, or in float32."""
+    """The plain codes, and also values in a table or in float32."""
     return *_plain_codes(known), "uint8", "float32"
 
 

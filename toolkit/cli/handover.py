@@ -75,7 +75,10 @@ while asked := os.read(0, 1):
             os._exit(126)
 
     def _came_to_the_group(witness: "subprocess.Popen[bytes]", number: int) -> bool:
-        """As Ctrl-C does. The program has then had it too, and must not get it twice."""
+        """Whether a signal went to the whole process group, as Ctrl-C does.
+
+        The program has then had it too, and must not get it twice.
+        """
         assert witness.stdin is not None and witness.stdout is not None
         time.sleep(_DELIVERY_SECONDS)
         with contextlib.suppress(OSError):
@@ -84,7 +87,7 @@ while asked := os.read(0, 1):
         return False
 
     def _exit_code(child: int) -> int | None:
-        """As the first process of a container, this one must also reap the orphans of others."""
+        """The child's exit code, or None while it runs. As process 1, also reap others' orphans."""
         while True:
             ended, status = os.waitpid(-1 if os.getpid() == 1 else child, os.WNOHANG)
             if ended == child:
@@ -116,7 +119,7 @@ while asked := os.read(0, 1):
             signal.signal(signal.SIGCHLD, handler)
 
     def status_of(code: int) -> int:
-        """For a program that a signal ended, this process ends by the same one."""
+        """Our exit status for a program's. If a signal ended it, the same signal ends us."""
         if code < 0:
             import resource
 

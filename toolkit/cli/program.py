@@ -27,7 +27,7 @@ class Program(NamedTuple):
 
 
 def own_python_options() -> list[str]:
-    """Those that this process was started with, as in `python -O -m tensorsmith`."""
+    """The options that this Python was started with, as in `python -O -m tensorsmith`."""
     before = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
     if not before:
         return []
@@ -41,7 +41,10 @@ def own_python_options() -> list[str]:
 
 
 def _is_for_python(name: str) -> bool:
-    """A file is, unless it says that it is another program. A folder needs a `__main__`."""
+    """Whether Python should run a path: a folder with a `__main__`, or a file of Python.
+
+    Any text file counts, unless its first line names another interpreter.
+    """
     if os.path.isdir(name):
         return any(os.path.exists(os.path.join(name, f"__main__.{end}")) for end in ("py", "pyc"))
     if not os.path.exists(name):
@@ -94,7 +97,10 @@ def environment_for(mode: str) -> dict[str, str]:
 
 
 def replace_with(program: Program, environment: Mapping[str, str]) -> NoReturn:
-    """Not on Windows, where the new process would run on while its shell takes it as ended."""
+    """Let the program take over this process.
+
+    Do not call it on Windows, where the new process would run on while its shell takes it as ended.
+    """
     # Python ignores these two, which another program would inherit.
     for name in "SIGPIPE", "SIGXFSZ":
         signal.signal(signal.Signals[name], signal.SIG_DFL)

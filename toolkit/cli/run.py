@@ -48,7 +48,7 @@ def _mode(options: argparse.Namespace) -> str:
 def start(
     options: argparse.Namespace, words: list[str], python_options: list[str] | None = None
 ) -> int:
-    """Given the options of its own Python, this process is the command and may be replaced."""
+    """Run the program. With `python_options`, this process is the command and may be replaced."""
     if words in ([], ["--"], ["-m"]):
         raise ValueError(
             "a script, -m MODULE or a command is required (see 'tensorsmith run --help')"

@@ -30,7 +30,7 @@ def _check_top(options: argparse.Namespace) -> None:
 
 
 def check_options(options: argparse.Namespace) -> None:
-    """Before the work, which can take a while."""
+    """Refuse bad options early, since the work can take a while."""
     _check_top(options)
     path = options.output
     if path is not None and not path.name.lower().endswith(".html"):

@@ -56,7 +56,7 @@ def allocate(shape: tuple[int, ...], dtype: DType, *, zeroed: bool = False) -> A
 
 
 def take_huge_pages(unset: Array) -> None:
-    """Have this thread be the first to touch those of a flat array.
+    """Touch each huge page of a flat array from this thread, before another thread does.
 
     Linux keeps a freed page for the core that frees it. Another core is given one that was long
     unused, which a virtual machine may have to fetch from its host, at ten times the cost.

@@ -35,7 +35,7 @@ class Column(NamedTuple):
 
 
 def shortened(text: str, width: int, head: float = 2 / 3) -> str:
-    """With its middle left out if it is too wide. `head` is the share that comes before the gap."""
+    """Text without its middle if it is too wide. `head` is the share kept before the gap."""
     text = printable(text)
     if cell_len(text) <= width:
         return text

@@ -36,7 +36,7 @@ class Block:
     nbytes: int
 
     def __sizeof__(self) -> int:
-        """By this Dask knows to bring the vectors to the block."""
+        """Dask goes by this size, and so brings the vectors to the block."""
         return self.nbytes
 
 

@@ -76,7 +76,7 @@ class Placement:
                 future.release()
 
     def _finish(self, futures: list[Any]) -> None:
-        """Dask itself would wait for ever on a cluster that has no worker left."""
+        """Wait for futures, but fail if no worker is left, where Dask would wait for ever."""
         while True:
             try:
                 wait(futures, timeout=_POLL_SECONDS)

@@ -26,7 +26,7 @@ class Source(NamedTuple):
 
     @property
     def is_scattered(self) -> bool:
-        """Dask computes the other kinds again by itself."""
+        """Whether the client sends this block. Dask can compute the other kinds again by itself."""
         return not isinstance(self.content, str | list)
 
     def submit(self, client: Any, address: str, *arguments: Any) -> Any:
@@ -39,7 +39,7 @@ class Source(NamedTuple):
 
 
 def is_direct(client: Any) -> bool | None:
-    """As the client says, or else only for its own `LocalCluster`.
+    """Whether data goes straight to the workers: as the client says, or for its `LocalCluster`.
 
     An address tells nothing: behind a forwarded port, 127.0.0.1 is another machine.
     """

@@ -38,7 +38,7 @@ def chunks_of(axes: Sequence[HaloAxis], blocks: list[list[range]], form: Form) -
 
 
 def _piece(key: tuple[slice, ...], chunk: object) -> Array:
-    """Dask's own `getitem` copies a small piece, so that it does not keep its chunk alive."""
+    """A piece of a chunk. Dask's `getitem` copies a small one, so that the chunk can be freed."""
     array = movable_array(chunk, "a chunk")
     piece: Array = getitem(array, (*key, ...))
     if piece.shape != shape_of(key):

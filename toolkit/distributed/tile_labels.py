@@ -45,7 +45,7 @@ class LabelledChunk:
         return chunk
 
     def __sizeof__(self) -> int:
-        """By this Dask knows when to spill."""
+        """Dask goes by this size when it spills to disk."""
         held = [*self.census.waiting.values(), *(runs for _, _, runs in self._tiles)]
         return sum(runs.values.nbytes + runs.lengths.nbytes for runs in held)
 
@@ -67,7 +67,7 @@ def _numbering(form: Form, tallies: list[list[Array]]) -> Numbering:
 def numbering_tasks(
     name: str, axes: Sequence[HaloAxis], form: Form, chunks: dict[Shape, Any]
 ) -> tuple[dict[Any, Any], dict[Shape, Any]]:
-    """From the task of each `LabelledChunk`: tasks to add, and the task of each finished chunk."""
+    """The tasks that number the objects, and the task that then finishes each chunk."""
     labelled, census, tally, numbering = (
         f"{step}-{name}" for step in ("labelled", "census", "tally", "numbering")
     )

@@ -44,7 +44,7 @@ def _cut(output: Output, place: Shape, result: Array, box: Box) -> Array:
 
 
 def _alike(pieces: list[Array]) -> list[Array]:
-    """Dask does not hold its chunks to one dtype."""
+    """The pieces in one dtype, since Dask does not hold its chunks to one."""
     if len(dtypes := {piece.dtype for piece in pieces}) == 1:
         return pieces
     return [piece.astype(np.result_type(*dtypes), copy=False) for piece in pieces]
@@ -110,7 +110,10 @@ class Tasks:
         stretches: list[list[slice]],
         pieces: list[list[Array]],
     ) -> list[list[Share]]:
-        """For each of `neighbours`, among which is the block itself, what reaches into it."""
+        """Run a block's tiles, and give each of `neighbours` the parts that reach into it.
+
+        The block itself is among its neighbours.
+        """
         shares: list[list[Share]] = [[] for _ in neighbours]
         for place, results in self._results(block, stretches, pieces):
             for own, neighbour in zip(shares, neighbours, strict=True):

@@ -47,7 +47,7 @@ def _both_directions(rows: Csr) -> Graph:
 
 
 class Searcher:
-    """Of a square matrix of float64, whose entries are its edges, stored zeros too."""
+    """Searches on a square matrix of float64, whose entries are the edges, stored zeros too."""
 
     def __init__(self, rows: Csr, is_directed: bool, is_weighted: bool) -> None:
         if max(2 * rows.nnz, rows.shape[0] + 2 * BATCH) >= INT32_MAX:

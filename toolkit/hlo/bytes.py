@@ -22,7 +22,7 @@ def _moves_nothing(transpose: Instruction) -> bool:
 
 
 def bytes_of(instruction: Instruction) -> int:
-    """For an instruction that is no fusion and no control flow."""
+    """The bytes accessed by an instruction that is no fusion and no control flow."""
     opcode, shape, operands = instruction.opcode, instruction.shape, instruction.operands
     match opcode:
         case "slice" | "dynamic-slice" | "gather":

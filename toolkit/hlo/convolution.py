@@ -48,7 +48,7 @@ def _ways_to_pay(amount: int, a: int, b: int, c: int) -> int:
 def touches(
     sizes: tuple[int, int, int], stride: int, low: int, holes: int, kernel_holes: int
 ) -> int:
-    """On one axis, the pairs of an output and a kernel position that meet a real input.
+    """Count the pairs of an output and a kernel position that meet a real input, on one axis.
 
     `sizes` are those of the input, the kernel and the output. A TPU's batch is such an axis, and
     can be millions long, so the pairs are counted without a loop over them.

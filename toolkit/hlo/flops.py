@@ -23,7 +23,7 @@ _CONTRACTED = re.compile(r'lhs_contracting_dimensions\\?":\s*+\[([^\]]*+)')
 
 
 def _dims(shape: Layout) -> Shape:
-    """Of a tuple, those of its first array. The caller keeps unbounded shapes away."""
+    """The dimensions of a shape, or of a tuple's first array. They must be bounded."""
     return cast(Shape, shape.leaves[0].dims)
 
 
@@ -50,7 +50,7 @@ def _library_flops(call: Instruction) -> int | None:
 
 
 def own_flops(instruction: Instruction) -> int | None:
-    """For an instruction that applies no computation. None if there is no rule for it."""
+    """The flops of an instruction that applies no computation. None if there is no rule for it."""
     opcode, shape, operands = instruction.opcode, instruction.shape, instruction.operands
     attributes = instruction.attributes
     if opcode in ELEMENTWISE or opcode in ("all-reduce", "all-reduce-start"):

@@ -101,7 +101,7 @@ def callees_first(computations: dict[str, Computation]) -> dict[str, Computation
 
 
 def reached_from(entry: str, computations: dict[str, Computation]) -> dict[str, Computation]:
-    """Of computations whose callees come first."""
+    """The computations that the entry may call, from a dict in which callees come first."""
     reached = {entry}
     for name in filter(reached.__contains__, reversed(computations)):
         for each in computations[name].instructions.values():

@@ -32,7 +32,7 @@ CALLING = _names("""
 
 
 def category(instruction: Instruction) -> str:
-    """As XLA names it."""
+    """An instruction's category, as XLA names it."""
     opcode = instruction.opcode
     if opcode == "fusion":
         return f"{instruction.attributes.get('kind', '')[1:].lower()} fusion".lstrip()

@@ -87,7 +87,7 @@ def _dim_labels(numbers: Any) -> str:
 
 
 def _attributes(message: Any, callees: list[str]) -> dict[str, str]:
-    """As XLA prints them."""
+    """An instruction's attributes, as XLA prints them."""
     opcode, ragged = message.opcode, message.ragged_dot_dimension_numbers
     product = (ragged if opcode == "ragged-dot" else message).dot_dimension_numbers
     has_labels = message.HasField("convolution_dimension_numbers")

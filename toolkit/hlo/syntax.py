@@ -186,7 +186,7 @@ class _Reader:
         return self._text[start : min(self._at - 1, start + 30)].strip(), []
 
     def _instruction(self, earlier: dict[str, Instruction]) -> tuple[Instruction, bool]:
-        """And whether it is marked as the root."""
+        """Read an instruction, and tell whether it is marked as the root."""
         if not (head := self._match(_ASSIGNMENT)):
             raise self._unexpected("an instruction or '}'")
         # Pasted lines come in any order, and may repeat.

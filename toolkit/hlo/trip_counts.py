@@ -46,7 +46,7 @@ class _Tracer:
         return self._source(site._replace(instruction=named))
 
     def _source(self, site: _Site) -> _Site:
-        """Past whatever only hands a value on."""
+        """The site that a value comes from, past copies, calls and tuples that only hand it on."""
         self._steps += 1
         if self._steps > _MOST_STEPS:
             raise LookupError("too far")

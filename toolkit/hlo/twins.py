@@ -28,7 +28,7 @@ class Twins:
         self._waiting.append((name, computation))
 
     def name_of(self, computation: Computation) -> str | None:
-        """That of an equal one. Where several are equal, they take turns."""
+        """The name of an equal computation, if any. Where several are equal, they take turns."""
         for name, each in self._waiting:
             names = self._names[self._content(each)]
             self._family[name] = self._family[names[0]] if names else name

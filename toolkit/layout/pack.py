@@ -23,7 +23,10 @@ _VALUES_PER_WORK = 16
 
 
 class _Moves(NamedTuple):
-    """All that follows from a layout and an array's strides. Finding it takes as long as 200 kB."""
+    """All that follows from a layout and an array's strides.
+
+    It is cached, since finding it takes as long as copying 200 kB.
+    """
 
     layout: Layout
     nbytes: int

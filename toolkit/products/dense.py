@@ -29,7 +29,7 @@ def dense_dtype(first: DType, second: DType, requested: DType | None) -> DType:
 
 
 def goes_to_numpy(left: Shape, right: Shape, dtype: DType) -> bool:
-    """Floats do, but for halves and long stacks of tiny matrices. We have no long doubles."""
+    """Whether NumPy multiplies: long doubles, and floats other than halves and tiny stacks."""
     if dtype.char not in "fdFD":
         return dtype.char in "gG"
     sides = *left[-2:], *right[-2:]

@@ -45,7 +45,10 @@ class _Plan(NamedTuple):
 
 
 def _sum_dtype(dtype: DType) -> DType:
-    """Processors multiply no bytes in vectors, and the low byte of a wider sum is the same."""
+    """The dtype to add in. Bytes are widened, since processors multiply none in vectors.
+
+    The low byte of the wider sum is the same.
+    """
     return _FLOAT32 if dtype.char == "e" else _UINT16 if dtype.char in "bB" else dtype
 
 
@@ -67,7 +70,7 @@ def _exact_floats(a: Array, b: Array) -> DType | None:
 
 
 def _block(length: int, count: int, multiple: int) -> int:
-    """The side of `count` equal blocks."""
+    """The side of each of `count` equal blocks that cover a length, rounded up to a multiple."""
     return -(-length // (count * multiple)) * multiple
 
 
@@ -88,7 +91,7 @@ def _blocks(count: int, height: int, width: int, lanes: int, team: int) -> tuple
 def _plan(
     shape: Shape, a: tuple[Shape, Shape], b: tuple[Shape, Shape], dtype: DType, team: int
 ) -> _Plan:
-    """From the result's shape, and each operand's shape and strides."""
+    """Choose the kernel and its blocks, from the result's shape and the operands' layouts."""
     a_steps, b_steps = (steps_of(*each, dtype.itemsize, len(shape)) for each in (a, b))
     axes, steps = merged_axes(shape[:-2], a_steps, b_steps), [*a_steps[-2:], *b_steps[-2:]]
     height, inner, width = shape[-2], a[0][-1], shape[-1]

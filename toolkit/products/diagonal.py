@@ -10,7 +10,7 @@ from tensorsmith.sparse.formats.csr import Csr
 
 
 def may_be_diagonal(matrix: Csr) -> bool:
-    """By its size and its last entry, which tell nearly all other matrices apart at no cost."""
+    """A free test by the size and the last entry, which rules out nearly all other matrices."""
     if not 0 < matrix.nnz <= matrix.shape[0] == matrix.shape[1]:
         return False
     last = matrix.indices.item(-1)

@@ -48,7 +48,7 @@ def readable(array: Array, dtype: DType) -> Array:
 
 
 def steps_of(shape: Shape, strides: Shape, itemsize: int, rank: int) -> Shape:
-    """In elements, for `rank` axes. An axis that is absent or of size 1 has the step 0."""
+    """The strides in elements, for `rank` axes. An axis that is absent or of size 1 has 0."""
     steps = [(size > 1) * stride // itemsize for size, stride in zip(shape, strides, strict=True)]
     return (0,) * (rank - len(steps)) + tuple(steps)
 

@@ -25,7 +25,7 @@ def _as_row(vector: Any) -> Any:
 
 
 def _as_vector(matrix: Any, format: str | None) -> Any:
-    """Of one row or one column in CSR."""
+    """A CSR matrix of one row or one column, as a sparse vector."""
     if matrix.shape[0] != 1:
         matrix = convert(matrix.T, "csr")
     arrays = matrix.data, matrix.indices, matrix.indptr
@@ -35,7 +35,7 @@ def _as_vector(matrix: Any, format: str | None) -> Any:
 def multiply_vectors(
     matmul: Callable[..., Any], a: Any, b: Any, out: Any, format: Any, mask: Any, **options: Any
 ) -> Any:
-    """As in `numpy.matmul`, a vector counts as a row or a column, which the result lacks."""
+    """Multiply as `numpy.matmul` does: a vector is a row or a column, which the result lacks."""
     if format not in _VECTOR_FORMATS:
         raise ValueError(f"format is {format!r}, but a vector can be only 'csr', 'coo' or 'dense'")
     a_shape, b_shape = np.shape(a), np.shape(b)

@@ -76,7 +76,7 @@ def _check_right(a: Csr, b: Csr) -> None:
 
 
 def multiply_sound(a: Csr, b: Csr, index: DType) -> Csr:
-    """For operands that have been checked. Each value of their `data` may be a block."""
+    """Multiply operands that have been checked. Each value of their `data` may be a block."""
     shape = height, width = a.shape[0], b.shape[1]
     products, dtype, has_blocks = _estimated_products(a, b), a.data.dtype, a.data.ndim == 3
     work = products * (math.prod(a.data.shape[1:]) if has_blocks else 2) + 2 * a.work

@@ -115,6 +115,6 @@ def _keep_top(a: Csr, b: Csr, top: int, bound: Array) -> Csr:
 
 
 def _resize(size: int, *arrays: Array) -> None:
-    """In place, which for large arrays moves pages and copies nothing. No view of them exists."""
+    """Resize arrays that have no views in place, which for large ones copies nothing."""
     for array in arrays:
         array.resize(size, refcheck=False)

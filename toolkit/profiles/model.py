@@ -25,7 +25,7 @@ def finite(value: float | None) -> float:
 
 
 def encodable(text: str) -> str:
-    """A file's name can hold surrogates, which UTF-8 cannot."""
+    """Text with its surrogates escaped. A file's name can hold those, and UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -115,7 +115,10 @@ class Branch:
 
     @functools.cached_property
     def total(self) -> Op:
-        """Threads can make the times inside add up to more than passed."""
+        """The sum of all inside it.
+
+        Its time is that sum or the time that passed, if that is more.
+        """
         total = summed([*self.scope.ops, *(child.total for child in self.children)], self.name)
         total.nanoseconds = max(total.nanoseconds, self.scope.passed)
         return total
@@ -127,7 +130,7 @@ class Branch:
         return max(0, self.scope.passed - sum(part.nanoseconds for part in parts))
 
     def descendants(self) -> list["Branch"]:
-        """With itself first."""
+        """Itself, and then every branch under it."""
         found = [self]
         for branch in found:
             found += branch.children
@@ -135,7 +138,7 @@ class Branch:
 
 
 class Span(NamedTuple):
-    """In nanoseconds from the start of the run."""
+    """One call or scope on a timeline, in nanoseconds from the start of the run."""
 
     owner: Op | Scope
     start: int

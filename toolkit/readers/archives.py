@@ -21,7 +21,7 @@ _DEEPEST_FOLDER = 4
 
 
 class _Rationed:
-    """`tarfile` loads a member's header whole, however long that claims to be."""
+    """A source that limits what is read, since `tarfile` loads a header of any length whole."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.left = source, _LONGEST_HEADER
@@ -46,7 +46,7 @@ def _read_member(file: Any, name: str, choice: Choice, request: Request, read: R
 
 
 def read_tar(source: Source, request: Request, read: Read) -> Content:
-    """In one pass, so the best member so far is read before it is known that none is better."""
+    """Read a tar archive in one pass. Each member that is the best so far is read at once."""
     stream: Any = _Rationed(source)
     choice, outcome = Choice("archive", source.name, request.name), list[Content | ValueError]()
     with tarfile.open(fileobj=stream, mode="r|", bufsize=_BUFFER_BYTES) as archive:

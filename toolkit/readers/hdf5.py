@@ -45,7 +45,7 @@ class _File:
         self.top = self.children(file)
 
     def children(self, node: Any) -> dict[str, Any]:
-        """Without links, which may lead to other files or in a circle."""
+        """A group's members, without links, which may lead to other files or in a circle."""
         found = {}
         for name in node if isinstance(node, h5py.Group) else ():
             self._allowance.begin_step()

@@ -32,7 +32,7 @@ class Allowance(NamedTuple):
     is_in_child: bool
 
     def begin_step(self, nbytes: int = 0) -> None:
-        """From now, the child has the time to unpack so many bytes. Then the system ends it."""
+        """Give the child time to unpack so many bytes, after which the system ends it."""
         self._set_timer(_SECONDS_A_STEP + nbytes / _SLOWEST_BYTES_A_SECOND)
 
     def end(self) -> None:

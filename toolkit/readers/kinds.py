@@ -29,7 +29,7 @@ def damaged(fault: Exception | str) -> str:
 
 
 def stem_and_suffix(name: str) -> tuple[str, str]:
-    """Of a file that is named as a matrix, such as `a.mtx.gz`. For another, both are empty."""
+    """Split a matrix file's name, such as `a.mtx.gz`. For any other name, both are empty."""
     match = _MATRIX_NAME.fullmatch(name)
     return (match[1], match[2].lower()) if match else ("", "")
 

@@ -15,7 +15,7 @@ _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 
 
 def decode(block: bytes) -> str:
-    """Bytes that are not UTF-8 are harmless in a comment, and no number parses with one."""
+    """A block as text. Bad UTF-8 is replaced: it spoils a number, and is harmless in a comment."""
     text = block.decode(errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

@@ -42,7 +42,7 @@ def _kind(value: Any) -> Kind:
 
 
 def _variables(path: str, **options: Any) -> tuple[dict[str, Any], bool]:
-    """Also whether an imaginary part was dropped."""
+    """A file's variables, and whether SciPy dropped an imaginary part."""
     with warnings.catch_warnings(record=True, action="always") as warned:
         try:
             loaded = scipy.io.loadmat(path, appendmat=False, spmatrix=False, **options)

@@ -33,7 +33,10 @@ class Choice:
         self._count = 0
 
     def claim(self, path: PurePosixPath) -> int:
-        """Its folder's name counts as well, since a downloaded archive may have been renamed."""
+        """How likely a file is to be the matrix, by its name.
+
+        Its folder's name counts as well, since a downloaded archive may have been renamed.
+        """
         stem, suffix = stem_and_suffix(path.name)
         if (stem, suffix) == ("matrix", "mtx") and self._kind == "folder":  # 10x's
             return _COUNTS
@@ -62,7 +65,7 @@ class Choice:
         return _BY_FOLDER if wanted in whole else _UNNAMED
 
     def count(self) -> None:
-        """For each member, be it a file or not."""
+        """Count a member, be it a file or not, and refuse too many."""
         self._count += 1
         if self._count > _MOST_MEMBERS:
             raise ValueError(f"the {self._kind} has over {_MOST_MEMBERS:,} members, the limit")

@@ -66,7 +66,7 @@ class _Archive:
 
 
 def _format_in(archive: _Archive) -> str:
-    """pydata/sparse names no format, or calls both of its compressed ones "gcxs"."""
+    """An archive's sparse format. pydata/sparse names none, or calls CSR and CSC "gcxs"."""
     unnamed = "coo" if "coords" in archive else "gcxs"
     name = str(archive["format"].astype(str).item()) if "format" in archive else unnamed
     if name == "gcxs":

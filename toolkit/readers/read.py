@@ -80,7 +80,7 @@ def _read_open(file: Any, name: str, request: Request, progress: bool) -> Any:
 
 
 def _name_of_open(file: Any) -> str:
-    """Also checks that it gives bytes."""
+    """The name of an open file, which must give bytes."""
     name = getattr(file, "name", None)
     name = os.fsdecode(name) if name and isinstance(name, str | bytes | os.PathLike) else "the file"
     try:

@@ -79,7 +79,7 @@ class Source:
         return start + _read_fully(self._file, size - len(start))
 
     def skip_rest(self) -> None:
-        """A decompressor compares its checksum only at the end."""
+        """Read to the end, since a decompressor compares its checksum only there."""
         while self.read(BLOCK_BYTES):
             pass
 

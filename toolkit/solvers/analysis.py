@@ -69,7 +69,7 @@ def place_in_workspace(fronts: Array, jobs: Array, sizes: Array) -> tuple[Array,
 
 
 def _merged_into_fronts(graph: Graph, fill: Fill) -> Ordering:
-    """Of the unknowns, with a group for each front."""
+    """The ordering of the unknowns, with a group for each front."""
     groups, (order, group_starts, _) = fill.parents.size, fill.ordering
     fronts, rooms = ints(groups), (ints(3 * groups), np.empty(groups, np.int64))
     sizes = fill.pivots, fill.border_weights
@@ -90,7 +90,7 @@ def _table_of(fill: Fill) -> Array:
 
 
 def _task_graphs(parents: Array) -> tuple[Array, Array]:
-    """For factoring and for solving, from each job's parent."""
+    """The task graphs for factoring and for solving, from each job's parent."""
     count, children, roots = parents.size, np.flatnonzero(parents >= 0), np.flatnonzero(parents < 0)
     above = parents[children]
     before = np.concatenate([children, roots, above + count])
@@ -158,7 +158,10 @@ kept: collections.deque[Analysis] = collections.deque(maxlen=1)
 
 
 def analyse(indptr: Array, indices: Array, earlier: Analysis | None = None) -> Analysis:
-    """Of a symmetric pattern with sorted rows, none of them empty. Its arrays must not change."""
+    """Analyse a symmetric pattern, or reuse an earlier analysis of it.
+
+    Its rows must be sorted and not empty, and its arrays must not change afterwards.
+    """
     for old in filter(None, (earlier, *kept)):
         if np.array_equal(indptr, old.indptr) and np.array_equal(indices, old.indices):
             return old

@@ -8,7 +8,7 @@ from tensorsmith.core.checks import Array
 
 
 def _is_odd(permutation: Array) -> bool:
-    """By its number of cycles, whose lowest members are found by doubling the steps."""
+    """Whether a permutation is odd. Its cycles are counted by pointer doubling."""
     own = lowest = np.arange(permutation.size)
     for _ in range(permutation.size.bit_length()):
         lowest, permutation = np.minimum(lowest, lowest[permutation]), permutation[permutation]
@@ -21,7 +21,7 @@ class Determinant(NamedTuple):
 
     @classmethod
     def of_pivots(cls, pivots: Array, rows: Array, columns: Array) -> "Determinant":
-        """For pivots that were taken from these rows and columns, in turn."""
+        """The determinant for pivots that were taken from these rows and columns, in turn."""
         pivots = pivots.astype(np.result_type(pivots, np.float64))
         sizes, permutation = np.abs(pivots), np.empty_like(rows)
         permutation[rows] = columns

@@ -66,7 +66,7 @@ class Factor:
             self.columns = self._side(labels, 1, scaling.columns, passed_on)
 
     def _team(self, work: float) -> int:
-        """Threads that would mostly wait for each other are left asleep."""
+        """The team's size. It leaves out threads that would mostly wait for each other."""
         busy = round(self.analysis.work / self.analysis.critical_work + 0.35)
         return min(threads.team_size(int(work)), busy)
 
@@ -120,7 +120,7 @@ class Factor:
         return Side(order, scales.take(order), places)
 
     def substitute(self, b: Array, x: Array, room: Array, is_transposed: bool) -> None:
-        """For right sides in the rows of `b`. `room` has as many rows as it, and `vector_room`."""
+        """Solve for the right sides `b`, unchecked. `room` has its rows, and `vector_room` more."""
         analysis, (size, lanes) = self.analysis, b.shape
         team = self._team(self.entries * (lanes + 3) / (4 * _SOLVE_WORK))
         equations, unknowns = (

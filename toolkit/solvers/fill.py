@@ -17,7 +17,7 @@ _SECOND_ORDERING_ABOVE = 30_000
 
 
 def multiply_adds(pivots: Any, borders: Any) -> Any:
-    """Of one side of each front."""
+    """The multiply-adds of one side of each front."""
     pivots = pivots.astype(np.float64)
     return pivots * (pivots * pivots / 6 + borders * (pivots + borders) / 2)
 
@@ -59,7 +59,10 @@ def fill_of(graph: Graph, ordering: Ordering) -> Fill:
 
 
 def least_fill(indptr: Array, indices: Array) -> tuple[Graph, Fill]:
-    """For a symmetric pattern with sorted rows, none of them empty."""
+    """The graph of a symmetric pattern, and the fill of the best ordering that was tried.
+
+    The rows must be sorted and not empty.
+    """
     graph = plain_graph(indptr, indices)
     if ordering := band_ordering(indptr, indices):
         return graph, fill_of(graph, ordering)

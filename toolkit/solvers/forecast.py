@@ -18,7 +18,7 @@ _EFFICIENCY = 0.5
 
 
 class Forecast(NamedTuple):
-    """If no pivot has to be delayed."""
+    """What factoring takes, if no pivot has to be delayed."""
 
     entries: int
     nbytes: int
@@ -36,7 +36,7 @@ def _analysed(a: Csr) -> tuple[Csr, Pattern, Analysis | None]:
 
 
 def _is_symmetric(a: Csr, own: Pattern) -> bool:
-    """Or Hermitian, to rounding."""
+    """Whether a matrix is symmetric or Hermitian, to rounding."""
     if own.unmirrored:
         return False
     mirrored, tolerance = a.data[own.mirrors], 100 * np.finfo(a.data.dtype).eps
@@ -44,7 +44,7 @@ def _is_symmetric(a: Csr, own: Pattern) -> bool:
 
 
 def forecast(a: Csr) -> Forecast:
-    """For a square matrix, as `System` takes it. It may find that `a` is singular."""
+    """Estimate the factoring of a matrix as `System` takes it. It may find that `a` is singular."""
     compiled, start = seconds_compiling(), time.perf_counter()
     core, own, analysis = _analysed(a)
     seconds = time.perf_counter() - start

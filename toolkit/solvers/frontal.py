@@ -129,7 +129,7 @@ class FrontalSystem:
             )
 
     def _backward_error(self, view: _View, b: Array, x: Array, residual: Array) -> float:
-        """In roundings: the worst of the right sides, as the system is and as it is scaled."""
+        """The worst backward error of the right sides, in roundings, both scaled and unscaled."""
         matrix, lanes = self._matrix, b.shape[1]
         task = threads.split(matrix.work * (lanes + 3) // 4)
         peaks = np.empty((task & FIELD, PEAKS, lanes), b.dtype)
@@ -167,13 +167,16 @@ class FrontalSystem:
         return x, error
 
     def _is_bearable(self, error: float) -> bool:
-        """A long row's residual is itself the worse for rounding."""
+        """Whether an error is acceptable.
+
+        Long rows allow more, since their residuals round more.
+        """
         if error <= _BEARABLE_ERROR:
             return True
         return error <= _BEARABLE_ERROR + math.sqrt(np.diff(self._matrix.indptr).max())
 
     def solve(self, b: Array, trans: str) -> Array:
-        """For a block of right sides."""
+        """Solve for a block of right sides, and raise unless the answer is accurate."""
         view, rows = self._view(trans), self._pattern.rows
         if rows is not None and trans == "N":
             b = b.take(rows, axis=0)

@@ -14,7 +14,7 @@ from tensorsmith.sparse.formats.csr import Csr
 
 class GivenFactors:
     def __init__(self, lower: Any, upper: Any, row_places: Array, column_places: Array) -> None:
-        """From CSC factors, and the places that they give to the matrix's rows and columns."""
+        """Copy CSC factors, and the places that they give to the matrix's rows and columns."""
         lower, upper = (Csr.wrap(each, transposed=True).transpose() for each in (lower, upper))
         self._lower, self._upper = (
             Triangle(lower, True, True, True),
@@ -39,6 +39,6 @@ class GivenFactors:
 
 
 def load_kernels(dtype: DType) -> None:
-    """Those that copying factors and solving for a vector need, by a system of one unknown."""
+    """Load the kernels for copying factors and solving, by solving a system of one unknown."""
     one, place = scipy.sparse.eye_array(1, dtype=dtype, format="csc"), np.zeros(1, np.intp)
     GivenFactors(one, one, place, place).solve(np.ones(1, dtype), "N")

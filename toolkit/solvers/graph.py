@@ -36,7 +36,7 @@ def plain_graph(indptr: Array, indices: Array) -> Graph:
 
 
 def without_twins(graph: Graph) -> Graph:
-    """Of a plain graph: one vertex for all that have the same neighbours."""
+    """A plain graph with each set of vertices that have the same neighbours merged into one."""
     size, edges = graph.weights.size, graph.neighbours.size
     hashes, groups, next_members = np.empty(size, np.int64), ints(size), ints(size)
     hash_neighbours(threads.split(edges), graph.starts, graph.neighbours, hashes)

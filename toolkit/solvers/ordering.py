@@ -109,7 +109,7 @@ def _dissect(
 
 
 def order_vertices(graph: Graph, dissects: bool = True, any_graph: bool = False) -> Ordering:
-    """Unless `any_graph`, only parts with separators like those of a mesh are dissected."""
+    """Order a graph. Unless `any_graph`, only parts that separate like a mesh are dissected."""
     size, degrees = graph.weights.size, np.diff(graph.starts)
     order, begins_group = np.arange(size, dtype=np.int32), np.zeros(size + 1, np.uint8)
     whole = _Part(0, size, graph.neighbours.size, graph.vertices.size)

@@ -78,7 +78,10 @@ def _with_mirror_images(numbered: Csr, pattern: Pattern) -> Csr:
 
 
 def symmetric_pattern(a: Csr, pattern: Pattern) -> Pattern:
-    """For a sorted matrix of finite values with 32-bit indices and no empty row, and its own."""
+    """Widen a matrix's own pattern to a symmetric one, perhaps with the rows reordered.
+
+    `a` is sorted and finite, with 32-bit indices and no empty row.
+    """
     if not pattern.unmirrored:
         return pattern
     numbered, rows = a.with_data(numbers_like(a.data)), None

@@ -29,7 +29,7 @@ class Core:
         self._settle(settings)
 
     def _next(self, settings: _Settings, error: Exception) -> _Settings:
-        """Raises the error if nothing is left to try."""
+        """The next settings to try. Raises the error if none is left."""
         if isinstance(error, InaccurateError) and settings.threshold < _STRICT_THRESHOLD:
             return settings._replace(threshold=_STRICT_THRESHOLD)
         # Entries that are only noise can mislead the first scaling.
@@ -52,7 +52,7 @@ class Core:
         return self._current[0]
 
     def solve(self, b: Array, trans: str) -> Array:
-        """For a block of right sides."""
+        """Solve for a block of right sides, and factor again for as long as that fails."""
         while True:
             fronts, settings = self._current
             try:

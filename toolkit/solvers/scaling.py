@@ -58,7 +58,7 @@ def _nearest_power_of_two(scales: Array) -> Array:
 
 
 def _diagonal_scales(sizes: Csr, roots: Array) -> Array:
-    """By the diagonal where that has weight. A constraint's row goes by its variables."""
+    """Scales from the diagonal. A row with a weak one, as of a constraint, takes its variables'."""
     scales = np.where(roots > 0, 1 / roots, 0)
     is_weak = ~(_times(sizes, scales) < _OUTWEIGHED * roots)
     if not is_weak.any():

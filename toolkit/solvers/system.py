@@ -49,7 +49,7 @@ def _peel(a: Csr, transpose: Csr, row_is_left: Array, column_is_left: Array) -> 
 
 
 def _stages_of(a: Csr) -> dict[str, _Stages]:
-    """For each `trans`. Empty if the matrix has no singleton."""
+    """The stages for each `trans`. Empty if the matrix has no singleton."""
     transpose, (rows_left, columns_left) = a.transpose(), np.ones((2, a.shape[0]), np.uint8)
     before = _peel(a, transpose, rows_left, columns_left)
     transposed_before = _peel(transpose, a, columns_left, rows_left)
@@ -110,7 +110,7 @@ class System:
 
     @property
     def solve_flops(self) -> int:
-        """For one right side."""
+        """The flops of a solve with one right side."""
         return 2 * self.matrix.nnz + (self.core.fronts.solve_flops if self.core else 0)
 
     def determinant(self) -> Determinant:
@@ -141,7 +141,7 @@ class System:
         return finite_solution(x)
 
     def solve(self, b: Array, trans: str) -> Array:
-        """For a block of right sides."""
+        """Solve for a block of right sides."""
         try:
             if self._stages:
                 with np.errstate(all="ignore"):

@@ -42,6 +42,6 @@ class Triangle(NamedTuple):
         return x
 
     def solve(self, b: Array) -> Array:
-        """For a vector or a matrix."""
+        """Solve for a vector or a matrix."""
         x = solve_in_blocks(lambda block: self.substitute(block.copy()), b, self.lines.data.dtype)
         return finite_solution(x)

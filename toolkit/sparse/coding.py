@@ -56,7 +56,7 @@ class Encoder:
 
     @functools.cached_property
     def _parts(self) -> Encoded | None:
-        """The real and imaginary parts in a table."""
+        """Complex values with their real and imaginary parts in a table."""
         return Encoder(self.values.view(self.values.real.dtype)).encode("table")
 
     @property

@@ -19,7 +19,7 @@ from tensorsmith.sparse.values import copy_into
 
 
 def kronecker(a: Coo, b: Coo, index: DType) -> Coo | None:
-    """Of two with entries. None unless all products are finite."""
+    """The Kronecker product of two matrices with entries. None unless all values are finite."""
     a.check()
     b.check()
     shape, nnz = (a.shape[0] * b.shape[0], a.shape[1] * b.shape[1]), a.nnz * b.nnz

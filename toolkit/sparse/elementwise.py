@@ -72,7 +72,7 @@ def combine(a: Csr, b: Csr, operator: int) -> Csr | None:
 
 
 def drop_zeros(a: Csr) -> Csr:
-    """In place: entries move up within the matrix's arrays, whose starts the result has."""
+    """Drop the zeros in place. The result's arrays are the starts of the matrix's own."""
     return a if reduce.count_nonzero(a.data) == a.nnz else _nonzeros(a, a.arrays()[1:])
 
 

@@ -31,7 +31,7 @@ def take(numbers: Array, source: Array) -> Array:
 
 
 class Arrangement(NamedTuple):
-    """From the user's `data` to sorted CSR's: `numbers` reorder it, and `groups` add duplicates."""
+    """How a user's `data` becomes sorted CSR's: `numbers` reorder, `groups` add duplicates."""
 
     numbers: Array | None = None
     groups: Array | None = None

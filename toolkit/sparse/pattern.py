@@ -41,7 +41,7 @@ def counts_on_grid(rows: Array, columns: Array, shape: Shape, cells: int) -> lis
 
 
 def _shade(share: float) -> int:
-    """From 1 to `_SHADES`, by the square root of the share of a cell that is filled."""
+    """A shade from 1 to `_SHADES`, by the square root of the share of a cell that is filled."""
     return min(_SHADES, math.ceil(_SHADES * math.sqrt(share))) if share > 0 else 0
 
 
@@ -68,7 +68,7 @@ def pattern_drawing(counts: Sequence[Sequence[int]], shape: Shape, sampling: flo
 
 
 def sampled_pattern(matrix: _Stored, transpose: bool = False) -> Drawing:
-    """In a time that does not grow with the matrix."""
+    """Draw a sample of the entries, in a time that does not grow with the matrix."""
     slots = matrix.data.size
     if slots > _SAMPLES:
         chosen = np.sort(np.random.default_rng(0).integers(slots, size=_SAMPLES))

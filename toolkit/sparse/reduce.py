@@ -65,7 +65,10 @@ def _narrowed(sums: Array, dtype: DType) -> Array | None:
 
 
 def _parts(entries: int, groups: int) -> int:
-    """Each has a result of its own to clear and to add up, which must be small beside the job."""
+    """How many parts to cut a job into.
+
+    Each has its own result, which must stay small beside it.
+    """
     return min(threads.team_size(entries // 2), 1 + entries // (2 * groups + 1))
 
 

@@ -11,7 +11,10 @@ from tensorsmith.sparse.arrays import Shape
 
 @functools.cache
 def _empty(format: str) -> Any:
-    """Not at import, since the accelerator may be importing this to serve a constructor."""
+    """An empty array of a format, made on first use.
+
+    At import would be too early: the accelerator may be importing this to serve a constructor.
+    """
     return getattr(scipy.sparse, f"{format}_array")((1, 1))
 
 
@@ -34,7 +37,7 @@ def as_class(kind: Any, matrix: Any, **attributes: Any) -> Any:
 
 
 class OwnDenseProducts:
-    """Ahead of a SciPy class among the bases, this takes its products with dense operands."""
+    """A mixin that takes over a SciPy class's products with dense operands. It must come first."""
 
     def _times_dense(self, other: Array) -> Any:
         raise NotImplementedError

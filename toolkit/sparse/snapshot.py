@@ -42,7 +42,7 @@ class Source(NamedTuple):
 
 
 def sorted_rows(a: Any) -> tuple[Csr, Source]:
-    """Of a sparse or a dense matrix, checked and without duplicates."""
+    """A sparse or dense matrix as checked, sorted CSR, and how that came from its `data`."""
     storage = storage_of(a) or keep_above(dense_matrix(a, "a"), 0)
     if scipy.sparse.issparse(a) and a.format in REGISTRY:
         data_shape = a.data.shape

@@ -191,7 +191,10 @@ def scatter_block(
 
 
 def _gains_from_alignment(y: Array, entries: int) -> bool:
-    """NumPy's arrays start within a cache line, and adding to a vector across two takes longer."""
+    """Whether adding into an aligned copy of `y` pays.
+
+    NumPy's arrays start within a cache line, and adding to a vector across two lines takes longer.
+    """
     is_reused = entries >= _ENTRIES_PER_ROW * len(y) and y.nbytes >= _SMALL_BYTES // 2
     return is_reused and y[0].nbytes % CACHE_LINE == 0
 

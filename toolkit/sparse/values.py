@@ -31,7 +31,7 @@ def mapped(values: Array, operator: int, dtype: DType, scalar: Any = 0) -> Array
 
 
 def copy_into(copy: Array, array: Array) -> Array:
-    """For contiguous arrays of one size and dtype."""
+    """Copy between contiguous arrays of one size and dtype."""
     source, target = array.reshape(-1).view(_BYTE), copy.reshape(-1).view(_BYTE)
     task = threads.split(array.nbytes // _BYTES_PER_UNIT)
     map_values(task, source, _NO_SCALAR, target, IDENTITY)

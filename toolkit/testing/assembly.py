@@ -30,7 +30,7 @@ def _compressed(entries: Entries, height: int, index: DType) -> tuple[Array, Arr
 
 
 def _in_blocks(entries: Entries, block: tuple[int, ...], canonical: bool) -> Entries:
-    """Unless canonical, each entry has a block to itself."""
+    """Gather entries into blocks. Unless `canonical`, each entry has a block to itself."""
     (rows, down), (columns, across) = map(np.divmod, entries[:2], block)
     numbers = np.arange(len(rows))
     if canonical:

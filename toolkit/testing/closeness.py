@@ -139,7 +139,7 @@ def _judge(
 
 
 def _product(left: Any, right: Any) -> Any:
-    """Also of a sparse matrix and a stack, which SciPy does not take."""
+    """`left @ right`, also for a sparse matrix and a stack, which SciPy does not take."""
     if scipy.sparse.issparse(right) and left.ndim > 2:
         return _product(right.T, left.mT).mT
     if scipy.sparse.issparse(left) and right.ndim > 2:

@@ -74,7 +74,10 @@ _BULK_COUNTS = st.just(0) | st.integers(0, 12) | st.integers(0, _MOST_IN_BULK)
 
 
 def _draw_bulk(draw: st.DrawFn, shape: Shape) -> tuple[Array, Array]:
-    """Many places from one seed. Fewer, or a smaller shape, keeps their order, so they shrink."""
+    """Draw many places from one seed.
+
+    A smaller count or shape keeps their order, so they shrink.
+    """
     if not (count := draw(_BULK_COUNTS)):
         return np.empty(0, INT64), np.empty(0, INT64)
     pattern = draw(st.sampled_from(_PATTERNS))
@@ -98,7 +101,10 @@ def draw_entries(
 
 
 def _lower_triangle(entries: Entries) -> Entries:
-    """No position is there thrice, since three floats may add up differently on the two sides."""
+    """Move entries to the lower triangle, with at most two at a position.
+
+    Three floats might add up differently on the two sides.
+    """
     rows, columns, values = entries
     lower = Entries(np.maximum(rows, columns), np.minimum(rows, columns), values)
     return lower.first_at_each_position(copies=2)

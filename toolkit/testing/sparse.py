@@ -112,7 +112,7 @@ class _Matrices:
         return printing_as_code(assembly.in_format(entries, shape, name, index, canonical))
 
     def draw_format(self, draw: st.DrawFn, shape: tuple[int, ...]) -> str:
-        """For a shape that cannot be changed."""
+        """Draw a format that can hold this shape."""
         return draw(self.formats if shape[0] == shape[1] else self.formats.filter(_holds_any_shape))
 
 

@@ -28,7 +28,7 @@ def fixed_or_drawn(given: Any, check: Callable[[Any], Checked]) -> st.SearchStra
 
 
 def choices(given: object, name: str, allowed: Sequence[str]) -> st.SearchStrategy[str]:
-    """From one name, several, or a strategy for them."""
+    """A strategy for a name, from one name, several, or a strategy."""
     check = functools.partial(one_of, name=name, choices=allowed)
     if isinstance(given, str | st.SearchStrategy):
         return fixed_or_drawn(given, check)
@@ -56,7 +56,10 @@ def checked_elements(elements: Any) -> Elements:
 
 @functools.cache
 def _tiers(dtype: DType, reach: Reach) -> st.SearchStrategy[st.SearchStrategy[Any]]:
-    """One tier serves a whole array. Otherwise a NaN or an overflow would hide other faults."""
+    """A strategy for the kinds of value in an array, from small whole numbers to any.
+
+    One kind serves a whole array. Otherwise a NaN or an overflow would hide other faults.
+    """
     if dtype.kind == "b":
         return st.just(st.booleans())
     whole = st.integers(0 if dtype.kind == "u" else -4, 4)

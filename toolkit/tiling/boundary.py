@@ -101,7 +101,7 @@ class Statistics:
         self._known: dict[Shape, Array] = {}
 
     def along(self, axes: Shape, box: Box) -> Array:
-        """For the lines through a box, with an extent of one on each of `axes`."""
+        """The statistic of the lines through a box, with an extent of one on each of `axes`."""
         return view_of(self._everywhere(axes), self._located(axes, box))
 
     def _located(self, axes: Shape, box: Box) -> list[slice]:
@@ -184,7 +184,7 @@ class Boundary(NamedTuple):
         return values
 
     def _add_ramps(self, tile: Array, inside: Box) -> None:
-        """A ramp is as wide as the halo, however much or little room the tile has for it."""
+        """Pad by linear ramps. Each is as wide as the halo, whatever room the tile has for it."""
         pads, in_tile, in_padded = [(0, 0)] * tile.ndim, [], []
         for axis, (span, halo) in enumerate(zip(inside, self.halos, strict=True)):
             pads[axis] = before, after = (

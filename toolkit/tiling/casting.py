@@ -8,7 +8,10 @@ from tensorsmith.core.checks import Array, DType, is_integer
 
 
 def can_cast(source: DType, dest: DType) -> bool:
-    """As a ufunc's `out` allows, but any integers go into any others, and text is never cut."""
+    """Whether a ufunc's `out` would allow a cast.
+
+    Unlike there, any integers go into any others, and text is never cut.
+    """
     if source.kind in "iu" and dest.kind in "iu":
         return True
     return bool(np.can_cast(source, dest, "safe" if dest.kind in "SU" else "same_kind"))

@@ -105,7 +105,7 @@ def _overflow(value: object, dtype: DType) -> ValueError:
 
 
 def _refuse_wrapped(sums: Array, matrix: Array, patches: Patches) -> None:
-    """A sum that has wrapped is 2**64 from the true one, which floats get far closer to."""
+    """Refuse 64-bit sums that have wrapped, by comparing them with sums in float64."""
     rough = memory.allocate(sums.shape, np.dtype(np.float64))
     _add_windows(rough, matrix, patches)
     if (wrapped := rough[np.abs(rough - sums) > 2.0**63]).size:
@@ -113,7 +113,7 @@ def _refuse_wrapped(sums: Array, matrix: Array, patches: Patches) -> None:
 
 
 def _add_integers(image: Array, matrix: Array, patches: Patches) -> None:
-    """In a dtype that no sum can pass, and only then into the image, if they fit that."""
+    """Add windows in a dtype that no sum can pass, and store the sums if they fit the image."""
     terms, is_signed = math.prod(patches.fields), matrix.dtype.kind == "i"
     limits = np.iinfo(np.uint8 if matrix.dtype == bool else matrix.dtype)
     least, most = limits.min, limits.max

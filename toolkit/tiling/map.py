@@ -22,7 +22,7 @@ def _readable(value: object, name: str) -> Array | Store:
 
 
 def _refuse_inputs_in_x(fn: Callable[..., object], x: object, arguments: int) -> None:
-    """A sequence of arrays is one array, as it is to NumPy, which `fn` may show was not meant."""
+    """Refuse a list of arrays as `x` where `fn`'s signature shows that `others` was meant."""
     if isinstance(x, list | tuple) and len(x) > 1 and callable(fn) and hasattr(x[0], "shape"):
         try:
             inspect.signature(fn).bind(*range(arguments))

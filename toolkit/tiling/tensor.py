@@ -129,7 +129,7 @@ class Tensor:
         self._elements[key] = value
 
     def __sizeof__(self) -> int:
-        """With its elements and their padding, even where it shares them."""
+        """It includes the elements and their padding, even where they are shared."""
         held = self._elements if self._storage is None else self._storage
         return object.__sizeof__(self) + held.nbytes
 
@@ -176,7 +176,7 @@ def owned_copy(tensor: Tensor) -> Tensor:
 
 
 def refuse_path(value: object, name: str) -> None:
-    """To NumPy, a text is an array of rank 0."""
+    """Refuse a path in place of an array, which NumPy would take for an array of rank 0."""
     if type(value) is str or isinstance(value, os.PathLike):
         raise TypeError(
             f"{name} is the path {reprlib.repr(os.fspath(value))}, expected an array: open it "

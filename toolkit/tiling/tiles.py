@@ -75,7 +75,7 @@ class Tiles(TilePlan):
         return stored_in(storage, *self._label(place, tuple(map(Cuts.extent, self._cuts, place))))
 
     def __sizeof__(self) -> int:
-        """With the source, which it keeps alive, and any copies."""
+        """It includes the source, which the tiles keep alive, and any copies."""
         source = self._source
         size = source.__sizeof__() if isinstance(source, Tensor) else source.nbytes
         copies = 0 if self._copies is None else self._copies.nbytes

@@ -44,7 +44,7 @@ class _Shared:
 
 
 def _oriented(csr: Csr, transpose: bool, conjugate: bool) -> Csr:
-    """It is `csr` itself if neither is asked."""
+    """A matrix transposed and conjugated as asked, or `csr` itself if neither is."""
     csr = csr.to_csr(transpose=True) if transpose else csr
     return csr.with_data(csr.data.conj()) if conjugate else csr
 
@@ -122,7 +122,7 @@ class TunedOperator(Displayed, LinearOperator):  # type: ignore[misc]
         )
 
     def __sizeof__(self) -> int:
-        """With the arrays that it shares with its transposes. Dask places its tasks by this."""
+        """It includes the arrays shared with the transposes. Dask places its tasks by this."""
         arrays = *self._shared.matrix.held_arrays(), *self._shared.source.arrangement
         sizes = {array.ctypes.data: array.nbytes for array in arrays if array is not None}
         return object.__sizeof__(self) + sum(sizes.values())

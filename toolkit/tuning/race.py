@@ -92,7 +92,7 @@ class Race(NamedTuple):
         return holder, pairs
 
     def _is_as_fast(self, loser: Samples, winner: Samples) -> bool:
-        """In every job."""
+        """Whether the loser is within the margin of the winner in every job."""
         leads = (lead_of({job: samples}, loser) for job, samples in winner.items())
         return all(lead.ratio <= self.margin for lead in leads)
 

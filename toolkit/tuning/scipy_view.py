@@ -38,7 +38,7 @@ class _OnOurKernels(OwnDenseProducts):
         return plain
 
     def _current_operator(self) -> Any:
-        """Libraries assign to a matrix's attributes, and what it then holds is what counts."""
+        """The operator, or None if a library has since assigned other arrays to this matrix."""
         pairs = zip(_ARRAYS, self._tuned_arrays, strict=False)
         return (
             self._operator if all(getattr(self, name) is array for name, array in pairs) else None

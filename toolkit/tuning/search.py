@@ -139,14 +139,17 @@ class Search:
         return plan, Choice(width, trial, reason, [trial])
 
     def _pinned(self, name: str, width: int) -> tuple[Plan, Choice]:
-        """No timing takes part, so that every run gives the same bits."""
+        """The plan for `format=`. Nothing is timed, so that every run gives the same bits."""
         kind, for_vectors = CANDIDATES[name], width == 1
         proposed = kind.propose(self.survey, for_vectors) if self.csr.nnz else None
         candidate = kind.demand(None if isinstance(proposed, str) else proposed, for_vectors)
         return self._untimed(self._likeliest_plan(candidate), width, "format= asked for it")
 
     def _likeliest_plan(self, candidate: Candidate, is_cached: bool = True) -> Plan:
-        """Looking values up in a table pays where they would else come from main memory."""
+        """Choose a candidate's coding without timing.
+
+        A table pays if the matrix outgrows the cache.
+        """
         if candidate == UNCHANGED:
             return plain_plan(self.csr)
         wants_table = candidate.prefers_table or not is_cached

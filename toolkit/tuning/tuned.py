@@ -72,7 +72,10 @@ class TunedMatrix:
         return relative
 
     def _tune_relative(self, csr: Csr) -> "TunedMatrix":
-        """A pinned format was chosen for this matrix, and may not suit its transpose."""
+        """Tune a related matrix, such as the transpose.
+
+        It gets CSR if a pinned format does not suit.
+        """
         try:
             return TunedMatrix(csr, self.options)
         except UnsuitableError as error:
@@ -109,14 +112,17 @@ class TunedMatrix:
         return self._plain
 
     def spmv(self, x: Array) -> Array:
-        """For a contiguous vector of the right length and dtype."""
+        """Multiply by a contiguous vector of the right length and dtype."""
         y = np.empty(self.shape[0], x.dtype)
         if len(y):
             self.plan_for(1).multiply(x, y, self.csr)
         return y
 
     def _stays_symmetric(self, csr: Csr) -> bool:
-        """Raises where symmetry was asked for, and otherwise only reports."""
+        """Whether new values are still symmetric.
+
+        If not, it raises where symmetry was asked for.
+        """
         if not self._mirror and not self.options.symmetric:
             self._mirror.append(csr.with_data(numbers_like(csr.data)).to_csr(transpose=True).data)
         if self._mirror and np.array_equal(take(self._mirror[0], csr.data), csr.data):

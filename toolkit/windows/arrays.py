@@ -37,7 +37,7 @@ class Padding(NamedTuple):
 
 
 def as_numbers(x: Array) -> Array:
-    """In C order, with bool as bytes."""
+    """An array in C order, with bool as bytes."""
     x = x if x.flags.c_contiguous else copy_of(x)
     return x.view(np.uint8) if x.dtype == bool else x
 

@@ -12,7 +12,7 @@ _LEAST_STRIP = 128
 
 
 def distances_to_background(x: Array, spacings: Sequence[float]) -> Array:
-    """For two or more axes."""
+    """The distances in an array of two or more axes, whose pixels are `spacings` apart."""
     mask = as_numbers(x) if x.itemsize == 1 and x.dtype.kind in "bu" else as_mask(x)
     squares, (length, inner) = memory.allocate(x.shape, FLOAT64), around_axis(x.shape, 0)
     strips = (

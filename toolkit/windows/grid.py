@@ -74,7 +74,7 @@ def _evened(extent: int, size: int, unit: int = 1) -> int:
 
 
 def _tile_for(extents: list[int], halos: list[int], itemsize: int, is_in_place: bool) -> list[int]:
-    """In place, a tile holds the whole of each axis that has a halo."""
+    """Choose a tile's extents. For work in place, it holds the whole of each axis with a halo."""
     planes, rows, width = (
         extent if is_in_place and halo else min(extent, max(1, _OVER_HALO * halo))
         for extent, halo in zip(extents, halos, strict=True)

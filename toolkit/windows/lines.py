@@ -42,7 +42,7 @@ def running_mean(x: Array, size: int, axis: int, before: int, padding: Padding, 
 
 
 def cubic_coefficients(x: Array, axis: int, mode: str, out: Array) -> None:
-    """For an axis of two or more, which goes on as one of the `_SPLINES`."""
+    """Filter an axis of two or more pixels into a cubic spline's coefficients."""
     length = x.shape[axis]
     far = math.pow(_CUBIC_POLE, length - (mode == "reflect"))
     sources = np.arange(length)

@@ -54,7 +54,7 @@ class _Network:
         return self._node(operation, left, right), shift
 
     def merged(self, one: list[Value], other: list[Value]) -> list[Value]:
-        """Of two sorted lists, by Batcher's odd-even merge."""
+        """Merge two sorted lists, by Batcher's odd-even merge."""
         if not one or not other:
             return one or other
         if len(one) == len(other) == 1:
@@ -67,7 +67,10 @@ class _Network:
         return [even[0], *middle, *even[1 + len(pairs) :], *odd[len(pairs) :]]
 
     def sorted(self, lists: list[list[Value]]) -> list[Value]:
-        """Of sorted lists. The first part is a power of two, so that later parts repeat it."""
+        """Merge many sorted lists.
+
+        The first part is a power of two, so that later parts repeat it.
+        """
         if len(lists) == 1:
             return lists[0]
         middle = 1 << (len(lists) - 1).bit_length() - 1
@@ -112,7 +115,7 @@ class _Network:
 def _over_a_run(
     either: Callable[[Value, Value], Value], value: Value, count: int, step: int
 ) -> Value:
-    """By doubling: two halves may overlap."""
+    """The extreme over `count` values that are `step` apart, by doubling. Halves may overlap."""
     covered = 1
     while covered < count:
         more = min(covered, count - covered)

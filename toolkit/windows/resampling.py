@@ -39,7 +39,7 @@ def _table_of(spline: Spline, size: int, coordinates: Array) -> tuple[Array, Arr
 
 
 def resample_on_grid(spline: Spline, coordinates: Sequence[Array], out: Array) -> None:
-    """At every combination of each axis's coordinates."""
+    """Evaluate the spline at every combination of each axis's coordinates."""
     x, count = as_numbers(spline.coefficients), spline.order + 1
     tables = [_table_of(spline, *axis) for axis in zip(x.shape, coordinates, strict=True)]
     planes = (count, *tables[0]) if x.ndim == 3 else (1, np.zeros(1, np.int64), np.ones(1))
@@ -76,7 +76,7 @@ def _warp(
 
 
 def resample_affinely(spline: Spline, matrix: Array, offsets: Array, out: Array) -> None:
-    """At `offsets + matrix @ index`, for each index of `out`, which has as many axes."""
+    """Evaluate the spline at `offsets + matrix @ index`, for each index of `out`."""
     table = np.zeros((3, 4))
     table[-out.ndim :, 0], table[-out.ndim :, -out.ndim :] = offsets, matrix
     _warp(spline, out.shape, table, _NONE, out)

@@ -68,7 +68,7 @@ def _oddities_of(x: Array) -> int:
 
 
 def _refuse_what_hangs_on_order(x: Array, constants: Array, heights: Array) -> None:
-    """SciPy's answer then depends on the order of its comparisons, or on its casts."""
+    """Refuse input on which SciPy's answer depends on its order of comparisons, or its casts."""
     if not _holds(x.dtype, constants):
         raise UnsuitableError("a cval that the dtype cannot hold")
     if x.dtype.kind != "f":

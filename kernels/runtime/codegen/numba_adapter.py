@@ -22,7 +22,7 @@ target_context = cpu_target.target_context
 
 
 class _Unoptimized(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Numba would optimize each helper, and make machine code of it, before it is inlined."""
+    """A library that skips Numba's optimizing and code generation, since helpers are inlined."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -84,7 +84,7 @@ def call_kernel(builder: Any, lowered: Any, arguments: Sequence[Any]) -> tuple[A
 
 
 def own_arguments(builder: Any) -> list[Any]:
-    """Those of the function being written, with each span as its two fields."""
+    """The arguments of the function being written, with each span as its two fields."""
     # Numba passes pointers for the result and for an exception ahead of the arguments.
     return list(builder.function.args[2:])
 

@@ -59,7 +59,10 @@ def descend(
     tolerance: float,
     seen_from: int,
 ) -> int:
-    """With a `diagonal`, it leaves z in `q`. `x` lags a step until the iteration `seen_from`."""
+    """Finish an iteration, given `q = A @ p`.
+
+    With a `diagonal`, it leaves z in `q`. `x` lags one step behind until the iteration `seen_from`.
+    """
     my_share(task)
     team, none = (shared, sums), nothing(x)
     step = quotient(scalars[RHO], inner_products(team, p, q)[1])

@@ -26,13 +26,16 @@ COLUMNS, ESTIMATE, TOLERANCE, EPSILON = range(OWN, OWN + 4)
 
 
 def scalars_for(restart: int) -> int:
-    """Their number. The first is the norm of the preconditioned residual at a cycle's start."""
+    """How many scalars a cycle needs.
+
+    The first holds the norm of the preconditioned residual at the cycle's start.
+    """
     return 4 * (restart + 1) + restart * (restart + 1)
 
 
 @helper
 def _small_problem(scalars: Any, restart: int) -> tuple[Any, Any, Any, Any, Any, Any]:
-    """The last two are triangles, packed by columns."""
+    """Cut `scalars` into the arrays of the least-squares problem. The triangles are packed."""
     right_side, rest = carve(scalars, restart + 1)
     cosines, rest = carve(rest, restart + 1)
     sines, rest = carve(rest, restart + 1)

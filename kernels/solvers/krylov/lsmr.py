@@ -33,7 +33,10 @@ _DAMPED_SQUARES, _LARGEST_RHO_BAR, _B_SQUARES = range(METHODS_OWN + 13, METHODS_
 
 @helper
 def _residual_norm(state: Any, beta_hat: float, theta_bar: float, zeta: float) -> float:
-    """By a third sequence of rotations. `state` has the new rho bar, and still the old zeta."""
+    """Estimate the residual's norm, by a third sequence of rotations.
+
+    `state` has the new rho bar, and still the old zeta.
+    """
     cosine, sine, rho_tilde = rotation(state[RHO_DOT], theta_bar)
     state[_TAU_TILDE] = (state[_ZETA] - state[_THETA_TILDE] * state[_TAU_TILDE]) / rho_tilde
     state[_THETA_TILDE], state[RHO_DOT] = sine * state[RHO_BAR], cosine * state[RHO_BAR]

@@ -122,7 +122,7 @@ def _combine(
 
 @helper
 def _typed(term: Any) -> Any:
-    """One dtype for all factors, so that a kernel holds the pass only once."""
+    """A term with its factor in its vector's dtype, so that a kernel holds the pass only once."""
     return converted(term[0], term[1]), term[1]
 
 

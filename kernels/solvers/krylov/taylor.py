@@ -69,7 +69,10 @@ def add_term(
     terms: ValuesOut,
     stride: int,
 ) -> int:
-    """At the end of a step, `total` and `term` both get its result. `terms` may be empty."""
+    """Add the series' next term to `total`, and keep it in `terms` unless that is empty.
+
+    At the end of a step, `total` and `term` both get the step's result.
+    """
     my_share(task)
     none, number = nothing(term), int(state[TERMS])
     kept = window(terms, number * stride, term.size) if terms.size else none

@@ -69,7 +69,11 @@ _LEAST_WIDTH, _SHARED_PIECES = 48, 8
 
 @helper
 def _allocate(cursors: Any, slot: int, kind: int, size: int) -> int:
-    """The first record counts what is taken of each kind. The others have each thread's blocks."""
+    """Reserve `size` items of one kind, and return their offset.
+
+    The first record of `cursors` counts what is taken of each kind. The others hold each thread's
+    current block.
+    """
     own = window(cursors, CURSOR * (slot + 1) + 2 * kind, 2)
     if own[0] + size > own[1]:
         if size > BLOCK // 16:
@@ -151,7 +155,7 @@ def _begin(job: Any, stage: int, start: int, end: int, pending: int, pending_end
 
 @helper
 def _advance(tree: Any, job: Any) -> int:
-    """To the next stage. Past the job's last front, it has no pieces."""
+    """Move a job to its next stage. Past the job's last front, that stage has no pieces."""
     factored, stage = record(tree.factored, job[NOW]), job[_STAGE]
     summed, done = factored[SUMMED], factored[DONE]
     if stage == _OPENING:

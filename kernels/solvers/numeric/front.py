@@ -53,14 +53,14 @@ def front_of(values: Any, factored: Any, sides: int, is_hermitian: bool) -> Fron
 
 @helper
 def magnitude(value: Any) -> float:
-    """Within a factor of 1.5 of a complex value's."""
+    """A cheap absolute value, which for a complex value is right within a factor of 1.5."""
     size: float = max(abs(1.0 * value.real), abs(1.0 * value.imag))
     return size
 
 
 @helper
 def reciprocal(value: Any, span: Any) -> Any:
-    """In the dtype of a span."""
+    """`1 / value`, in the dtype of a span."""
     if value.imag == 0:
         return converted(1.0 / value.real, span)
     size = magnitude(value)

@@ -53,7 +53,10 @@ class Pivoting(NamedTuple):
 def _updated_column(
     front: Any, side: int, column: int, pending: int, done: int, factors: Any, out: Any
 ) -> float:
-    """From the diagonal down, less the pivots from `pending` to `done`. Returns its peak."""
+    """Copy a column into `out`, from the diagonal down, and return its largest magnitude.
+
+    The copy is updated by the pivots from `pending` to `done`.
+    """
     own, other = (front.upper, front.lower) if side else (front.lower, front.upper)
     rows, count = front.rows, done - pending
     for step in range(count):
@@ -97,7 +100,7 @@ def _diagonal(front: Any, values: Any) -> Any:
 
 @routine
 def _try_block(front: Any, labels: Any, state: Any, pending: int, done: int, end: int) -> int:
-    """With the column's largest value in the window, by the test of Duff and Reid."""
+    """Try a 2 x 2 pivot with the column's largest value in the window, by Duff and Reid's test."""
     first, second, count = state.column, state.partner, front.rows - done
     offset, size = _largest(first, 1, end - done)
     if size <= state.negligible:
@@ -155,7 +158,7 @@ def _try_column(front: Any, labels: Any, state: Any, pending: int, done: int, en
 
 @helper
 def eliminate_window(front: Any, labels: Any, state: Any, done: int, end: int) -> int:
-    """Of the columns from `done` to `end`. Returns the new `done`, or ZERO_COLUMN.
+    """Eliminate the columns from `done` to `end`. Returns the new `done`, or ZERO_COLUMN.
 
     Columns that fail go to the window's end, and are tried again for as long as any succeeds.
     """

@@ -36,7 +36,7 @@ def find_places(
     places: IntsOut,
     row_of: IntsOut,
 ) -> int:
-    """For one side. `row_of` is a workspace with an item for each unknown."""
+    """Fill `unknowns` and `places` for one side. `row_of` is a workspace over the unknowns."""
     for number in range(fronts.size // FRONT):
         own, front = record(fronts, number), record(factored, number)
         own_labels = window(labels, front[LABELS_AT] + side * front[SUMMED], front[SUMMED])

@@ -89,7 +89,7 @@ def solve_fronts(
     vectors: ValuesOut,
     lanes: Constant,
 ) -> int:
-    """For `lanes` right sides. The graph's tasks are the jobs going up, and then going down.
+    """Solve for `lanes` right sides. The graph's tasks are the jobs going up, then going down.
 
     Equations and unknowns are listed with their scales in the order of their elimination.
     """

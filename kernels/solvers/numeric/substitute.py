@@ -31,7 +31,7 @@ _FEW_ROWS = 12
 
 @helper
 def _four_columns(first: int, end: int, rows: int) -> tuple[int, int, int, int]:
-    """Where they lie. The last one before `end` stands in for those that are missing."""
+    """The offsets of four columns. The last one before `end` stands in for any that are missing."""
     return (
         column_at(first, rows),
         column_at(min(first + 1, end - 1), rows),
@@ -54,7 +54,10 @@ def _settle(x: Any, row: int, solution: Any) -> Any:
 
 @helper
 def _solve_down(side: Any, at: Any, first: int, end: int, x: Any, like: Any) -> Any:
-    """Within the four columns. Returns their solutions negated, and zeros for those missing."""
+    """Substitute forwards within four columns.
+
+    Returns their solutions negated, or zeros if missing.
+    """
     one, two, three, four = scaled(-1.0, _row_of(x, first, like)), like, like, like
     if first + 1 < end:
         row = first + 1
@@ -73,7 +76,7 @@ def _solve_down(side: Any, at: Any, first: int, end: int, x: Any, like: Any) -> 
 
 @helper
 def _solve_up(side: Any, at: Any, first: int, end: int, x: Any, sums: Any) -> None:
-    """Within the four columns, whose products with the rows below them are `sums`."""
+    """Substitute backwards within four columns. `sums` are their products with the rows below."""
     one, two, three, four = sums
     if first + 3 < end:
         row = first + 3
@@ -138,7 +141,10 @@ def _dot_columns(side: Any, at: Any, start: int, rows: int, x: Any, like: Any) -
 
 @helper
 def _combine_rows(side: Any, at: Any, start: int, rows: int, x: Any, like: Any) -> Any:
-    """From the last row up, since the first has only just been solved."""
+    """Multiply four columns by the rows of `x` from `start` on.
+
+    It goes from the last row up, since the first has only just been solved.
+    """
     one = two = three = four = like
     for row in range(rows - 1, start - 1, -1):
         prefetch(side, at[0] + start - 4 * (rows - row) - _AHEAD)
@@ -152,7 +158,7 @@ def _combine_rows(side: Any, at: Any, start: int, rows: int, x: Any, like: Any) 
 
 @helper
 def backward(side: Any, rows: int, done: int, x: Any, like: Any) -> None:
-    """With the triangle's transpose."""
+    """Substitute backwards, with the triangle's transpose."""
     for first in range((done - 1) & -4, -1, -4):
         end = min(first + 4, done)
         at = _four_columns(first, end, rows)

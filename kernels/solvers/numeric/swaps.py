@@ -17,7 +17,7 @@ def _exchange(first: Any, first_at: int, second: Any, second_at: int) -> None:
 
 @routine
 def swap_lines(front: Any, labels: Any, side: int, first: int, second: int) -> None:
-    """On two sides: two rows for side 0, and two columns for side 1."""
+    """In an unsymmetric front, exchange two rows (side 0) or two columns (side 1)."""
     own, other = (front.upper, front.lower) if side else (front.lower, front.upper)
     first_at, second_at = column_at(first, front.rows), column_at(second, front.rows)
     for across in range(first):

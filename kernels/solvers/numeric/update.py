@@ -49,7 +49,9 @@ def _pack_strip(side: Any, rows: int, pivots: Any, row: int, strip: Any) -> None
 def subtract_product(
     front: Any, side: int, pivots: Any, columns: Any, target: Any, origin: int, room: Any
 ) -> None:
-    """From one side's columns, which lie in `target` as they would in a triangle at `origin`.
+    """Subtract the pivots' product from some columns of one side.
+
+    The columns lie in `target` as they would in a packed triangle that starts at `origin`.
 
     `pivots` and `columns` are each a start and an end.
     """

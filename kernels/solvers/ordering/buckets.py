@@ -17,7 +17,7 @@ class Buckets(NamedTuple):
 
 @helper
 def empty_buckets(room: Any, vertices: int, keys: int) -> Buckets:
-    """In the first `2 * (vertices + keys)` items of `room`."""
+    """Set up empty buckets in the first `2 * (vertices + keys)` items of `room`."""
     after, rest = carve(room, vertices + keys)
     before = window(rest, 0, vertices + keys)
     for head in range(vertices, vertices + keys):

@@ -36,7 +36,7 @@ def dissection_room(count: int, edges: int) -> int:
 def _sort_by_side(
     whole: Any, order: Any, positions: Any, first: int, sides: Any, queue: Any, pieces: Any
 ) -> None:
-    """Within a side the vertices follow the search, so that neighbours stay near each other."""
+    """Reorder a part by side. Each side keeps the search's order, so neighbours stay close."""
     clear(pieces)
     for at in range(queue.size):
         side, original = sides[queue[at]], order[first + queue[at]]

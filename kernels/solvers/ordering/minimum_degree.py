@@ -116,7 +116,10 @@ def _prune(graph: Any, variable: int, pivot: int, stamp: int) -> tuple[int, int]
 
 @helper
 def _merge_twins(graph: Any, first: int, stamp: int) -> int:
-    """Among variables that share a hash. Returns a stamp that is still unused."""
+    """Merge the variables of one hash that have equal lists.
+
+    Returns a stamp that is still unused.
+    """
     links, lists = graph.hash_links, graph.lists
     while first != NONE and links[first] != NONE:
         start, length = graph.starts[first], graph.lengths[first]

@@ -38,7 +38,7 @@ class Quotient(NamedTuple):
 
 @helper
 def _list_neighbours(whole: Any, positions: Any, first: int, halo_numbers: Any, graph: Any) -> int:
-    """Of the inner variables. Numbers the halo, counts its lists, and returns all variables."""
+    """List the inner variables' neighbours, and number the halo. Returns the count of variables."""
     count, end, originals = graph.inner, 0, graph.originals
     for vertex in range(graph.inner):
         original, degree = originals[vertex], 0
@@ -66,7 +66,9 @@ def _list_neighbours(whole: Any, positions: Any, first: int, halo_numbers: Any, 
 def quotient_of_part(
     whole: Any, vertices: Any, positions: Any, first: int, halo_numbers: Any, most: int, room: Any
 ) -> tuple[Quotient, int, int]:
-    """For at most so many variables. Also returns their number, and where their lists end.
+    """Build a part's quotient graph, of at most `most` variables.
+
+    Also returns the number of variables, and where their lists end.
 
     Vertices of weight 0 are left out of the halo.
     """

@@ -60,7 +60,7 @@ def _cost(state: Any) -> float:
 
 @helper
 def _pull_in(graph: Any, state: Any, buckets: Any, vertex: int, least: int) -> int:
-    """Returns the least key that may now have a vertex."""
+    """Move a vertex into the separator. Returns the least key that may now have a vertex."""
     side, weight = state.sides[vertex], graph.weights[vertex]
     _put(graph, state, vertex, SEPARATOR)
     loss = -weight

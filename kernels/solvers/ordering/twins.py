@@ -12,7 +12,7 @@ _ODD = 0x5851F42D4C957F2D
 
 @kernel
 def hash_neighbours(task: int, starts: Ints, neighbours: Ints, hashes: WordsOut) -> int:
-    """Of each vertex with its neighbours. A collision only costs some fill."""
+    """Hash each vertex together with its neighbours. A collision only costs some fill."""
     chunk, chunks, _ = my_share(task)
     first, last = rows_of_chunk(starts, chunk, chunks)
     for vertex in range(first, last):

@@ -49,7 +49,7 @@ def _merge_into_parents(tree: Any, zeros: Any, below: Any, free_zeros: int, shar
 
 @helper
 def _merge_siblings(tree: Any, updates: Any, open_children: Any) -> None:
-    """Many thin children with wide borders would hold far more in updates than in the factor."""
+    """Merge thin siblings with wide borders, whose updates would outweigh their factor."""
     clear(updates)
     fill(open_children, NONE)
     for child in range(tree.parents.size):

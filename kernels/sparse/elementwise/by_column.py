@@ -56,7 +56,10 @@ def combine_by_column(
     width: int,
     operator: Constant,
 ) -> int:
-    """For sound operands."""
+    """Combine each pair of rows through a workspace over the columns.
+
+    The operands must be sound.
+    """
     chunk, _chunks, slot = my_share(task)
     first, last, columns, values = open_piece(pieces, chunk, spare_indices, spare_data)
     positions, lefts, rights = _own_workspace(workspace, sums, width, slot)
@@ -82,7 +85,7 @@ def combine_by_column(
 
 @helper
 def _may_overflow(indptr: Any, data: Any, first: int, last: int) -> bool:
-    """By the squares, since duplicates that are finite could have an infinite sum."""
+    """Whether a square is not finite. Finite duplicates could otherwise have an infinite sum."""
     unusual = False
     for at in range(indptr[first], indptr[last]):
         unusual |= not_finite(apply(SQUARE, data[at], data[at]))

@@ -51,7 +51,10 @@ def mask_by_scatter(
 def _sparse_dot(
     indices: Any, data: Any, at: int, end: int, dense: Any, base: int, step: int
 ) -> Any:
-    """Two sums in turn, since each add must wait for the one before it."""
+    """The dot product of sparse entries with a dense line.
+
+    It keeps two sums in turn, since each add must wait for the one before it.
+    """
     even = odd = zero(data)
     while at + _UNROLL <= end:
         for k in range(0, _UNROLL, 2):

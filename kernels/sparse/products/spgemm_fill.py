@@ -86,7 +86,10 @@ def fill_spgemm(
 def _add_rest_by_column(
     inner: Any, factors: Any, done: int, b: Any, columns: Any, sums: Any, dense: Any
 ) -> None:
-    """Where most products are still to come, moving the sums twice beats finding each position."""
+    """Add a row's remaining products in a dense workspace.
+
+    Where most products are still to come, moving the sums twice beats finding each position.
+    """
     for at in range(columns.size):
         dense[columns[at]] = sums[at]
     rest = inner.size - done

@@ -89,7 +89,10 @@ def cut_round(
 
 @helper
 def _scan(sums: Any, width: int, keys: Any, columns: Any, top: int, floor: int) -> int:
-    """Collect the best sums above a key that is not below zero's. An equal one comes too late."""
+    """Collect the best sums that are above `floor`, by a scan of the whole dense row.
+
+    `floor` is not below the key of zero. A later column never wins a tie.
+    """
     count, limit = 0, value_of_key(floor, sums)
     for left in range(0, width, _LANES):
         found = bits_beyond(load(sums, left, _LANES), limit)
@@ -109,7 +112,10 @@ def _scan(sums: Any, width: int, keys: Any, columns: Any, top: int, floor: int) 
 def _walk(
     inner: Any, b: Any, sums: Any, stamps: Any, stamp: int, best: Any, floor: int, edge: int
 ) -> int:
-    """Collect the best sums that outrank `floor` in the column `edge`, and clear them all."""
+    """Collect the best sums by walking the row's products again, and clear all the sums.
+
+    A sum must outrank the key `floor` in the column `edge`.
+    """
     (b_indptr, b_indices, _), (keys, columns, top), count = b, best, 0
     # A column met again holds zero. Stamps tell that from a sum of zero, while those could count.
     zeros_count = outranks(rank_key(zero(sums)), 0, floor, edge)

@@ -44,7 +44,7 @@ def row_extremes(
     columns: WordsOut,
     operator: Constant,
 ) -> int:
-    """Also the first column of each, unless `columns` is empty. Reports NAN_SEEN."""
+    """Find each row's extreme, and its first column unless `columns` is empty. Reports NAN_SEEN."""
     chunk, chunks, _ = my_share(task)
     first, last = rows_of_chunk(indptr, chunk, chunks)
     has_nan = False

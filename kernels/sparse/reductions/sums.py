@@ -41,7 +41,7 @@ def sum_each_row(task: int, indptr: Indices, data: Numbers, sums: SumsOut, terms
 
 @kernel
 def count_nonzeros(task: int, data: Numbers, totals: WordsOut) -> int:
-    """For any dtype, where the sums count only real ones."""
+    """Count each chunk's values that are not zero, in any dtype."""
     chunk, chunks, _ = my_share(task)
     start, end = even_share(data.size, chunk, chunks)
     own, count = window(data, start, end - start), 0

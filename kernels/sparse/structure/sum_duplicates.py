@@ -27,7 +27,7 @@ def sum_neighbours(
     indices: Indices,
     data: Values,
 ) -> int:
-    """For sorted rows."""
+    """Add up the duplicates of sorted rows."""
     chunk, _chunks, _slot = my_share(task)
     first, last, columns, sums = open_piece(pieces, chunk, spare_indices, spare_data)
     to = 0
@@ -57,7 +57,10 @@ def sum_by_column(
     workspace: IndicesOut,
     width: int,
 ) -> int:
-    """For rows in any order, which they keep. A slot has a zero for each column in `workspace`."""
+    """Add up the duplicates of rows in any order, and keep that order.
+
+    Each slot has a zero for each column in `workspace`.
+    """
     chunk, _chunks, slot = my_share(task)
     first, last, columns, sums = open_piece(pieces, chunk, spare_indices, spare_data)
     positions, to = window(workspace, slot * (width + WORKSPACE_GAP), width), 0

@@ -44,7 +44,7 @@ _THIN_BAND = 128
 
 
 def _band_width(size: int, indices: Array, indptr: Array) -> int | None:
-    """If the middle line looks like that of a band."""
+    """The width of the middle line if the matrix looks like a band, or else None."""
     start, end = indptr.item(size // 2), indptr.item(size // 2 + 1)
     is_band = start == end or indices.item(end - 1) - indices.item(start) < 2 * (end - start)
     return end - start if is_band else None
@@ -53,14 +53,14 @@ def _band_width(size: int, indices: Array, indptr: Array) -> int | None:
 def _size(
     size: int, nnz: int, data: Array, indices: Array, indptr: Array, *_: Any, **__: Any
 ) -> int:
-    """About the microseconds that SuperLU takes, times two, for the least systems that gain."""
+    """The size for `Gain`. Near its threshold, that is about twice SuperLU's microseconds."""
     if nnz < _LEAST_SIZE or _band_width(size, indices, indptr) is not None:
         return min(size // 20 + nnz // 40, 4 * size)
     return min(max(nnz - 3 * size, size // 5), 4 * size)
 
 
 def _nanoseconds(size: int, nnz: int, *_: Any, ilu: bool = False, **__: Any) -> float:
-    """About right for a mesh in two dimensions, and too low for one in three."""
+    """Estimate SuperLU's time. That fits a 2-D mesh, and is too low for a 3-D one."""
     return 0 if ilu else float(nnz**1.5)
 
 
@@ -91,7 +91,7 @@ def _sets_options(options: dict[str, Any]) -> bool:
 
 
 def _system_of(size: int, data: Array, indices: Array, indptr: Array) -> "system.System":
-    """Of a copy, whose rows are the given lines."""
+    """The system of a copy of the matrix, which takes the given compressed lines as its rows."""
     require_floats(data.dtype)
     lines = viewed(csr.Csr.around((size, size), indptr, indices, data))
     if not size or not lines.is_sorted():

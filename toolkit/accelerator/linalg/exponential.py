@@ -94,7 +94,7 @@ class _Call:
 
     @functools.cached_property
     def _power_norms(self) -> "power_norms.PowerNorms":
-        """In double precision, and scaled so that no power overflows."""
+        """The estimator of the powers' norms, in double precision and scaled against overflow."""
         matrix, dtype = self._matrix, self.evolution.now.dtype
         wide = np.result_type(dtype, np.float64)
         is_shared = wide == dtype and self._columns == 1

@@ -32,7 +32,7 @@ _SOLVES_BEFORE_COPYING = 16
 
 
 def solve_by_columns(system: "System", b: Array, trans: str) -> Array:
-    """With the matrix whose columns are the rows of `system`'s."""
+    """Solve with the transpose of the matrix of `system`, which took CSC's columns as rows."""
     dtype = system.matrix.data.dtype
     solve = functools.partial(system.solve, trans="T" if trans == "N" else "N")
     if trans == "H" and dtype.kind == "c":
@@ -60,7 +60,7 @@ class _Factors:
     __class__ = property(lambda _: scipy.sparse.linalg.SuperLU)
 
     def _view_of(self, permutation: Array) -> Array:
-        """As SuperLU's own, it keeps the factors alive."""
+        """A view of a permutation that keeps the factors alive, as SuperLU's own does."""
         interface = permutation.__array_interface__
         return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self))
 
@@ -88,7 +88,7 @@ class _Factors:
         return versions.are_alike(solve(b), superlu.solve(b))
 
     def is_like(self, superlu: Any) -> bool:
-        """For the trial under an untested SciPy."""
+        """Whether it solves as SuperLU's factors do, for the trial under an untested SciPy."""
         return self._answers_alike(self.solve, superlu)
 
 

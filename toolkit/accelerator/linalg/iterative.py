@@ -206,7 +206,7 @@ def _problem(
 
 
 def _doubled(vector: Array) -> Array:
-    """SciPy adds to an array of float64 zeros."""
+    """A vector in double precision, since SciPy adds it to an array of float64 zeros."""
     return vector.astype(np.result_type(vector, np.float64), copy=False)
 
 

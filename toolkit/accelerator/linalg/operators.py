@@ -44,7 +44,7 @@ def _tuned(matrix: Any) -> Any:
 
 
 def size_of_iteration(A: Any, *_: Any, **__: Any) -> int | None:
-    """In entries of a product. Of a function's, only the vector work can gain."""
+    """An iteration's work, in entries of a product. With a function, only the vectors count."""
     matrix = unwrapped(A)
     if issparse(matrix) or _tuned(matrix):
         return int(matrix.nnz + 2 * sum(matrix.shape))
@@ -109,7 +109,7 @@ def preconditioner_of(given: Any, A: Any, dtype: DType) -> "operators.Preconditi
 
 
 def working_dtype(A: Any, b: Any) -> DType:
-    """SciPy takes any but the four floats for float64."""
+    """The dtype to compute in. As in SciPy, integers and bool count as float64."""
     kinds = (np.dtype(each.dtype) for each in (A, np.asarray(b)))
     return np.result_type(*(each if each.kind in "fc" else np.float64 for each in kinds))
 

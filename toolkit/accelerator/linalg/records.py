@@ -36,7 +36,7 @@ def require_right_sides(b: Any, size: int) -> Array:
 
 
 def solver_forms(algorithm: str, dtype: DType, b: Any = None, **variables: Any) -> Iterator["Form"]:
-    """Without `b`, for any right sides."""
+    """The forms of an algorithm for the right side `b`, or without one for any."""
     lanes = {"lanes": 1} if np.ndim(b) == 1 else {}
     return catalog.forms(algorithm, **{"value": dtype, "index": "int32", **lanes, **variables})
 
@@ -49,7 +49,7 @@ def solves(entries: int, x: Array) -> Cost:
 
 @contextlib.contextmanager
 def declining_doubts() -> Iterator[None]:
-    """SciPy then warns, raises or answers in its own way."""
+    """Decline a system that our solver refuses, so that SciPy answers or warns in its own way."""
     try:
         yield
     except errors.SingularError:

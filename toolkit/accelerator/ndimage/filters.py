@@ -157,7 +157,7 @@ def min_or_max_filter(
 def _pixels_under_a_box(
     x: Any, size: Any, footprint: Any, structure: Any, output: Any, mode: Any, *_: Any, **__: Any
 ) -> int | None:
-    """Other calls reach us through the routines above."""
+    """The pixels of a call with a plain box. Other calls reach us through the routines above."""
     is_box = structure is None and (size is None) != (footprint is None)
     is_usual = output is None and isinstance(mode, str) and mode in _MODES
     if not (is_box and is_usual and pixels(x)):

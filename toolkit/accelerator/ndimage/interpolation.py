@@ -42,7 +42,7 @@ _scipys_filter = getattr(_nd_image.spline_filter1d, "__wrapped__", _nd_image.spl
 
 @functools.cache
 def _reflects_exactly() -> bool:
-    """A constant line then stays as it is."""
+    """Whether this SciPy's reflecting spline filter leaves a constant line as it is."""
     line = np.ones(2)
     _scipys_filter(line, 3, 0, line, _SPLINE_MODES.index("symmetric", 1))
     return bool(abs(line[0] - 1) < 1e-9)
@@ -79,7 +79,7 @@ def spline_filter1d(x: Array, order: int, axis: int, out: Array, mode: int) -> N
 
 
 def _zoomed_pixels(x: Array, zooms: Any, shifts: Any, out: Array, *_: Any) -> int | None:
-    """A few long rows take as long to tabulate as SciPy takes for them."""
+    """The result's pixels, or 0 for a few long rows, whose tables would take all our gain."""
     return (out.size if out.size >= _FEWEST_ROWS * max(out.shape) else 0) if out.ndim > 1 else None
 
 

@@ -39,7 +39,7 @@ def pixels(x: Any, *_: Any, **__: Any) -> int | None:
 
 
 def pixels_in_lines(x: Array, _: Any, axis: int, *__: Any) -> int | None:
-    """Too few lines would leave most lanes of a vector idle."""
+    """The pixels, or 0 if there are too few lines to fill the lanes of a vector."""
     return (x.size if x.size >= _FEWEST_LINES * x.shape[axis] else 0) if x.ndim > 1 else None
 
 
@@ -77,7 +77,7 @@ def require_images(x: Array, out: Array, casts: bool = True) -> None:
 
 
 def require_apart(x: Array, out: Array, may_be_same: bool = False) -> None:
-    """SciPy's answer would depend on its order of work."""
+    """Decline an output that overlaps the input, where SciPy's answer depends on its order."""
     if np.may_share_memory(x, out) and not (may_be_same and arrays.is_same(x, out)):
         raise Declined("the output overlaps an input")
 
@@ -91,7 +91,7 @@ def _correlated(values: Sequence[float], weights: Sequence[float], dtype: str) -
 
 @functools.cache
 def _casts_as_we_do() -> bool:
-    """C leaves open what becomes of a value that is out of range."""
+    """Whether SciPy casts values that are out of range as we do. C leaves that open."""
     values, expected = (
         [-200.5, 70000.5, 3e9, -3e9, math.nan] * 13,
         [-200, 70000, *[-(2**31)] * 3] * 13,
@@ -105,7 +105,7 @@ def _casts_as_we_do() -> bool:
 
 @functools.cache
 def _fuses() -> bool:
-    """The exact product has a last bit that only a fused multiply-add keeps."""
+    """Whether SciPy fuses multiply-adds, by a product whose last bit only a fused one keeps."""
     factor = 1 + 2.0**-30
     square = factor * factor
     return bool(_correlated([factor, -square], [factor, 1.0], "f8")[1])
@@ -130,7 +130,7 @@ def before_of(size: int, origin: Any) -> int:
 
 
 def window_of(x: Array, sizes: Sequence[int], origins: Sequence[Any]) -> "grid.Window":
-    """For a footprint."""
+    """The window of a footprint with these sizes and origins."""
     if any(size > 2 * length for size, length in zip(sizes, x.shape, strict=True)):
         raise Declined("a window far larger than the array")
     befores = (before_of(*axis) for axis in zip(sizes, origins, strict=True))

@@ -18,7 +18,7 @@ def _import_tensorsmith(folder: str) -> None:
 
 
 def _run_the_hidden_one() -> None:
-    """That of the user or of the system, which this file came before."""
+    """Run the user's or the system's own `sitecustomize`, which this file hides."""
     own = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")

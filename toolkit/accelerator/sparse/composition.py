@@ -83,7 +83,7 @@ def kron(A: Any, B: Any, format: Any = None) -> Any:
 
 
 def _entries_of_blocks(blocks: Any, *_: Any) -> int:
-    """Less what it costs to look at so many."""
+    """The entries of all blocks, less the overhead of looking at each block."""
     return max(0, sum(block.data.size - PLAIN // 2 for block in blocks))
 
 

@@ -131,7 +131,7 @@ def compress(matrix: Any, swap: Callable[[Any], Any], copy: bool = False) -> tup
 
 
 def _size_of_construction(matrix: Any, arg1: Any, *_: Any, **__: Any) -> int | None:
-    """From a dense array, or from coordinates that SciPy would narrow."""
+    """The size of building a matrix from a dense array, or from coordinates that SciPy narrows."""
     if isinstance(arg1, np.ndarray):
         return arg1.size // 32
     if type(arg1) is tuple and not isinstance(matrix, sparray) and len(arg1) == 2:

@@ -64,7 +64,10 @@ def stride_major(matrix: Any, idx: slice, copy: bool = False) -> Any:
 
 
 def _least_for_columns(matrix: Any, idx: Any) -> float:
-    """SciPy's branches are easy to predict where it keeps few."""
+    """The least size that gains on one thread. None does if few columns are kept.
+
+    SciPy's branches are then easy to predict.
+    """
     return NEVER if 8 * np.size(idx) < matrix._swap(matrix.shape)[1] else 2 * PLAIN
 
 

@@ -67,14 +67,14 @@ def require_plain_class(matrix: Any) -> None:
 
 
 def require_usual(matrix: Any, real: bool = False) -> None:
-    """All that can be told without its index arrays."""
+    """Decline a matrix whose class, rank or dtype we do not serve."""
     require_plain_class(matrix)
     require_matrix(matrix)
     require_dtype(matrix.data.dtype, real)
 
 
 def viewed(storage: Stored | None) -> Stored:
-    """What a format's `view` has given."""
+    """The storage that a format's `view` has given. If it gave none, decline the call."""
     if storage is None:
         raise Declined(UNUSUAL)
     return storage
@@ -101,7 +101,7 @@ def rows_or_coordinates(matrix: Any, real: bool = False) -> "csr.Csr | coo.Coo":
 
 
 def storage_of(matrix: Any) -> "csr.Storage":
-    """In its own format. Unlike the registry, this imports no other."""
+    """A matrix's storage in its own format. Unlike the registry, this imports no other format."""
     format = matrix.format
     if format == "csr":
         return rows_of(matrix)
@@ -116,7 +116,7 @@ def storage_of(matrix: Any) -> "csr.Storage":
 
 
 def require_writable(*own_arrays: Array) -> None:
-    """And apart from each other, for an operation in place."""
+    """Decline an operation in place on arrays that are read-only or overlap each other."""
     first, second, third = own_arrays
     pairs = (first, second), (first, third), (second, third)
     is_writable = all(array.flags.writeable for array in own_arrays)
@@ -125,7 +125,7 @@ def require_writable(*own_arrays: Array) -> None:
 
 
 def require_quiet_underflow() -> None:
-    """Overflow shows in a result, but underflow does not."""
+    """Decline if NumPy is set to report underflow, which unlike overflow shows in no result."""
     if np.geterr()["under"] != "ignore":
         raise Declined("NumPy is set to report underflow")
 
@@ -142,7 +142,7 @@ def scalar_for(dtype: DType, scalar: Any) -> Array:
 
 
 def finite(result: Array | None) -> Array:
-    """NumPy may have a warning to give."""
+    """Decline a result that is not finite (None), since NumPy may have a warning to give."""
     if result is None:
         raise Declined("a result is infinite or NaN")
     return result

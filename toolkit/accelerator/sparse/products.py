@@ -54,13 +54,13 @@ def _cost(result: Any, a: Any, b: Any) -> Cost:
 
 
 def _entries(matrix: Any, other: Any) -> int:
-    """Without the packed arguments of `records.entries`, since a small product is so brief."""
+    """As `records.entries` without its packed arguments, which would slow a small product."""
     size: int = matrix.data.size
     return size
 
 
 def _least_for_a_vector(matrix: Any, other: Any) -> float:
-    """On one thread, scattering longer columns is no faster than in SciPy."""
+    """The least size that gains on one thread. For CSC with long columns, none does."""
     return NEVER if matrix.format == "csc" and mean_length(matrix) > 7 else 2 * PLAIN
 
 
@@ -118,7 +118,7 @@ def matmul_dense(matrix: Any, other: Any) -> Array:
 
 
 def _sampled_inner_indices(matrix: Any, axis: int, phase: float) -> Array:
-    """Of evenly spaced entries, about the root of their number."""
+    """The inner indices of evenly spaced entries, about the square root of their number."""
     count = 256 + math.isqrt(matrix.nnz)
     slots = ((np.arange(count) + phase) * (matrix.nnz / count)).astype(matrix.indptr.dtype)
     if matrix.format == ("csc" if axis else "csr"):
@@ -128,7 +128,7 @@ def _sampled_inner_indices(matrix: Any, axis: int, phase: float) -> Array:
 
 
 def _time_of_sparse_product(matrix: Any, other: Any) -> float:
-    """By a sample of the pairs of entries, since a few long rows can make most of the products."""
+    """Estimate SciPy's time from sampled pairs of entries, since a few long rows can dominate."""
     pairs = float(matrix.nnz * other.nnz)
     if not (pairs and matrix.format in COMPRESSED and other.format in COMPRESSED):
         return 4 * pairs / max(1, other.shape[0])

@@ -28,7 +28,10 @@ SLOW, PLAIN, QUICK = 20_000, 40_000, 150_000
 
 
 def methods(name: str, *formats: str) -> list[str]:
-    """On the classes that users see. SciPy's own then stay in their bases, where pickle looks."""
+    """A method's places on the classes that users see.
+
+    SciPy's own methods then stay in their base classes, where pickle looks for them.
+    """
     return [
         f"scipy.sparse:{each}_{kind}.{name}" for each in formats for kind in ("array", "matrix")
     ]
@@ -45,7 +48,7 @@ def entries_of_both(matrix: Any, other: Any, op: str = "") -> int:
 
 
 def mean_length(matrix: Any) -> float:
-    """Of the rows of CSR, or the columns of CSC. On one thread, it decides much."""
+    """The mean length of CSR's rows or CSC's columns, which decides what gains on one thread."""
     return float(matrix.data.size / len(matrix.indptr))
 
 
@@ -55,7 +58,7 @@ def index_of(matrix: Any) -> DType:
 
 
 def forms_for(matrix: Any, *algorithms: str, **variables: Any) -> Iterator["Form"]:
-    """Those of `catalog`, for a matrix's dtypes unless the variables say otherwise."""
+    """The catalog's forms of some algorithms, in a matrix's dtypes unless `variables` differ."""
     return catalog.forms(
         *algorithms, **{"value": matrix.dtype, "index": index_of(matrix), **variables}
     )

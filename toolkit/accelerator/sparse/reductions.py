@@ -89,7 +89,10 @@ def _shaped(matrix: Any, results: Array, axis: int | None) -> Any:
 
 
 def _result_dtype(natural: DType, dtype: Any, out: Any = None) -> DType:
-    """SciPy's versions differ over when they cast, which matters unless that only adds bits."""
+    """The dtype of a sum. It declines a `dtype` that does more than add precision.
+
+    SciPy's versions differ over whether they cast before or after adding.
+    """
     if out is not None or not (
         dtype is None or (natural.kind == "f" and dtype in (natural, _FLOAT64))
     ):
@@ -205,7 +208,10 @@ def count_nonzero(matrix: Any, axis: Any = None) -> Any:
 
 
 def _canonical_lines(matrix: Any, axis: int) -> "Csr":
-    """With a row for each result. A matrix that has those already is tidied, as SciPy does."""
+    """The matrix with one row for each result, and without duplicates.
+
+    As in SciPy, a matrix that is in that format already is tidied in place.
+    """
     lines = matrix.tocsr() if axis else matrix.tocsc()
     lines.sum_duplicates()
     return rows_of(lines)
@@ -219,7 +225,7 @@ def _operator(matrix: Any, function: Any) -> int:
 
 
 def _least_for_extremes(matrix: Any, axis: int, *_: Any, **__: Any) -> float:
-    """NumPy's vector code beats one thread of ours along long lines."""
+    """The least size that gains on one thread. Along long lines NumPy's vector code always wins."""
     return NEVER if _runs_along_rows(matrix, axis) and mean_length(matrix) > 48 else 2 * PLAIN
 
 
@@ -260,7 +266,7 @@ def _least_for_argextremes(matrix: Any, axis: int, *_: Any, **__: Any) -> float:
 
 
 def _time_of_argextreme(matrix: Any, axis: int, *_: Any, **__: Any) -> float:
-    """SciPy loops over the rows in Python."""
+    """Estimate SciPy's time, which goes to a loop over the rows in Python."""
     return float(3000 * min(matrix.shape[1 - axis], matrix.data.size))
 
 

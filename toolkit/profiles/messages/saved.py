@@ -37,7 +37,7 @@ def _float32(figure: float) -> float:
 
 
 def instruction_of(op: Op, index: int) -> HloInstructionInfo:
-    """One of our own calls is written as a custom call."""
+    """An op as XLA's message. One of our own calls is written as a custom call."""
     name = re.sub(r"[^\w.]+", "_", op.name)
     head = f"%{name}.{index} = {op.result or 'opaque[] /*various*/'} custom-call"
     named = ", ".join(f"{operand} %operand.{k}" for k, operand in enumerate(op.operands))
@@ -88,7 +88,7 @@ def counter_indices(profile: Profile) -> dict[Op | Scope, int]:
 
 
 def counters_of(profile: Profile) -> list[int]:
-    """The last is the version: the earliest in which the others mean the same."""
+    """The nanoseconds of each op and scope, and last the earliest format version that fits."""
     inclusive = {each.scope: each.total.nanoseconds for each in profile.root.descendants()[1:]}
     counters: list[float] = []
     for scope in profile.scopes:
@@ -188,7 +188,7 @@ def is_ours(saved: SavedProfile) -> bool:
 
 
 def profile_in(saved: SavedProfile) -> Profile:
-    """Of a file that `is_ours`."""
+    """The profile in a file that `is_ours`."""
     data, counters, recording = saved.printer_data, saved.profile_counters, saved.recording
     assert data is not None
     check_counters(data, counters)

@@ -12,7 +12,7 @@ _HOST = "/host:CPU"
 
 
 def _stats(owner: Op | Scope, index: int, profile: Profile) -> dict[str, Any]:
-    """Costs are a call's mean. JAX tells ops from other events by `hlo_op`."""
+    """The stats of an op's events, with the mean costs of a call. `hlo_op` marks it as an op."""
     if isinstance(owner, Scope):
         return {}
     costs = {"flops": owner.flops, "bytes_accessed": owner.nbytes}

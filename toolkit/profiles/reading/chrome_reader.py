@@ -61,7 +61,7 @@ class Compactor:
 
 
 def _microseconds(value: Any, key: str, number: int) -> float:
-    """Some tools write numbers as strings."""
+    """A time from an event, which some tools write as a string."""
     try:
         time = value if type(value) is int else float(value)
     except (TypeError, ValueError):

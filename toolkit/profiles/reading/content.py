@@ -73,7 +73,7 @@ def is_open_list(data: bytes) -> bool:
 
 
 def json_in(data: bytes) -> Any:
-    """With the events of a Chrome trace made compact."""
+    """Parse JSON, and make the events of a Chrome trace compact on the way."""
     whole = data.rstrip().removesuffix(b",") + b"]" if is_open_list(data) else data
     try:
         # Not strict, since PyTorch leaves control characters in names.

@@ -34,7 +34,7 @@ def _op(node: Node, metrics: Metrics, group: str) -> Op:
 
 
 def _add_scopes(node: Node, path: str, scopes: dict[str, Scope]) -> None:
-    """An op's children are the parts of a fusion, unless they are ops that it stands for."""
+    """Add a node's ops and inner scopes. A node with an expression is an op, whatever it holds."""
     scope = scopes.setdefault(path, Scope(path))
     for child in node.children:
         if child.children and not (child.xla and child.xla.expression):
@@ -44,7 +44,7 @@ def _add_scopes(node: Node, path: str, scopes: dict[str, Scope]) -> None:
 
 
 def profile_of_trees(message: schemas.Profile) -> Profile | None:
-    """Of the fullest of its trees, if it has one."""
+    """The profile in the fullest of a message's trees, or None if it has none."""
     roots: list[Node] = [root for name in _TREES if (root := getattr(message, name)) is not None]
     present = [root for root in roots if root.children or root.metrics is not None]
     if not present:

@@ -16,7 +16,7 @@ _OP_LINE = "XLA Ops"
 
 @dataclass
 class Times:
-    """In nanoseconds. `own` is without the ops inside it."""
+    """An op's calls and nanoseconds. `own` leaves out the ops inside it."""
 
     calls: int = 0
     own: float = 0
@@ -87,7 +87,9 @@ def _add_own_times(ops: OpLine, times: dict[int, Times]) -> None:
 
 
 def _add_pool_times(trace: Trace, lines: list[OpLine], times: dict[int, Times]) -> None:
-    """On a CPU, an op's event ends once the op has handed its work to the thread pool.
+    """Add the time for which an op's work went on in the thread pool.
+
+    On a CPU, an op's event ends once the op has handed its work to the pool.
 
     The thread that finishes the work first runs the ops that waited for it, and only then writes
     the marker. So the work is known to last until that thread's next op, or else the marker.
@@ -114,7 +116,7 @@ def times_by_label(trace: Trace, lines: list[OpLine]) -> dict[int, Times]:
 
 
 def runs_by_label(labels: list[int], lines: list[OpLine]) -> Counter[int]:
-    """In how many runs, on any device, each of these labels occurs. 0 if the trace is silent."""
+    """Count the runs, on any device, in which each label occurs. 0 if the trace does not say."""
     pairs = {
         (line.labels[place], line.runs[place])
         for line, _, _ in lines

@@ -57,7 +57,10 @@ class Program:
         return found.name if found else None
 
     def _origin(self, instruction: Instruction) -> tuple[str, Place]:
-        """A fusion that the compiler has left without one has that of its costliest part."""
+        """An instruction's `op_name` and place.
+
+        A fusion without them takes its costliest part's.
+        """
         graph, candidates = self._graph, [instruction]
         if instruction.opcode == "fusion" and not graph.place_of(instruction).file:
             for callee in instruction.callees[:1]:  # a damaged module may give it none
@@ -68,7 +71,10 @@ class Program:
         return instruction.origin.op_name or best.origin.op_name, graph.place_of(best)
 
     def _nearby(self, computation: str) -> dict[str, Place]:
-        """The compiler leaves the ops that it rewrites, such as most convolutions, no place."""
+        """For each instruction, the place of one that uses its result.
+
+        The compiler gives no place to the ops that it rewrites, such as most convolutions.
+        """
         found: dict[str, Place] = {}
         for user in reversed(self._graph.computations[computation].instructions.values()):
             place = self._graph.place_of(user)

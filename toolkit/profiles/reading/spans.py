@@ -34,7 +34,7 @@ class Label(NamedTuple):
 
 
 def _cost(value: Any) -> float:
-    """XLA's Chrome traces have numbers as strings."""
+    """A cost from an event, or 0. XLA's Chrome traces have numbers as strings."""
     try:
         return finite(float(value or 0))
     except (TypeError, ValueError, OverflowError):

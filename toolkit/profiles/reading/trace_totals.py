@@ -132,7 +132,7 @@ def _describe_by_instruction(op: Op, joined: Joined) -> None:
 
 
 def _count_sorts_once(rows: dict[int, _Row], times: dict[int, Times], lines: list[OpLine]) -> None:
-    """On a CPU a sort has one more event for each operand that it must first copy."""
+    """Correct the calls of sorts. On a CPU, a sort has an extra event for each copied operand."""
     sorts, most = dict[int, Joined](), Counter[object]()
     for label, row in rows.items():
         if row.joined and row.joined.instruction.opcode == "sort":

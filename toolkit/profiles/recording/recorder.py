@@ -133,7 +133,7 @@ class Recorder(Run):
 
 
 def run_of_journals(folder: FilePath, start: int, start_ns: int, program: Program) -> Run:
-    """Of other processes. `start` is by `time.perf_counter_ns`, and `start_ns` by the calendar."""
+    """The run of other processes. `start` is by `perf_counter_ns`, and `start_ns` by the date."""
     totals = CallTotals()
     journal.add_to(totals, folder, start)
     elapsed = round(1e9 * program.passed_seconds)

@@ -29,7 +29,7 @@ def shapes_of(op: Op, profile: Profile) -> str:
 
 
 def _operands_of(op: Op) -> str:
-    """Without the order of their axes, unless they have tiles too."""
+    """An op's operands as text, without the order of their axes unless they have tiles."""
     runs = [(shape, len(list(run))) for shape, run in itertools.groupby(op.operands)]
     listed = ", ".join(shape if count == 1 else f"{count} x {shape}" for shape, count in runs)
     return re.sub(r"\{[\d,]*\}", "", listed)
@@ -50,7 +50,7 @@ def _rate(count: float, op: Op) -> str:
 
 
 def cells(op: Op, total: float, profile: Profile) -> dict[str, str]:
-    """By their headers. Shares are of `total` nanoseconds."""
+    """An op's cells, keyed by their headers. Shares are of `total` nanoseconds."""
     shapes = shapes_of(op, profile) if op.calls or profile.is_traced else ""
     shown = {
         "Calls": _if_positive(op.calls, "{:,}".format),

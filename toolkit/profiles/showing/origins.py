@@ -22,7 +22,7 @@ Groups = Mapping[str, Sequence[Op]]
 
 
 def _named_scopes(op: Op) -> list[str]:
-    """From the outermost in. A gradient's ops count for the scope of their forward pass."""
+    """An op's scopes, the outermost first. A gradient's count as those of its forward pass."""
     path = _CALL.sub("", op.op_name.partition(";")[0][:1000]).rpartition("/")[0]
     names = [each for each in _TRANSFORM.sub("", path).split("/") if not _NO_SCOPE.fullmatch(each)]
     return ["/".join(names[: depth + 1]) for depth in range(len(names[:_DEEPEST]))]

@@ -67,7 +67,7 @@ def _tree(branch: Branch, profile: Profile, least: float) -> _Row:
 
 
 def _padding(profile: Profile) -> TableReport:
-    """A run's ops work on the same few arrays, and a trace's each write their own."""
+    """The table of padded arrays: a recording's by their shapes, and a trace's by their ops."""
     arrays: dict[object, Named] = {}
     for op in profile.ops:
         shapes: dict[object, str] = {shape: shape for shape in (*op.operands, op.result)}

@@ -54,7 +54,7 @@ def next_content(lines: Lines, comments: list[str]) -> str:
 
 
 def text_of(comment: str) -> str:
-    """Without its mark, and without a lead such as "Columns:"."""
+    """A comment without its mark, and without a lead such as "Columns:"."""
     return comment.rpartition(":")[2].lstrip("#% \t")
 
 

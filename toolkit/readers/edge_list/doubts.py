@@ -36,7 +36,10 @@ def _refuse_times(edges: Edges) -> None:
 
 
 def _refuse_header_among_names(edges: Edges, header: list[str]) -> None:
-    """As under a title, or where files were joined. `header` has the names of the two ids."""
+    """Refuse an edge that looks like a header, as under a title or where files were joined.
+
+    `header` has the names of the two id columns.
+    """
     names = [] if edges.names is None else edges.names.tolist()
     for pair in header, ["source", "target"], ["Source", "Target"]:
         if len(pair) == 2 and all(name in names for name in pair):
@@ -49,7 +52,7 @@ def _refuse_header_among_names(edges: Edges, header: list[str]) -> None:
 
 
 def _refuse_size_line(first: str, edges: Edges) -> None:
-    """Without its banner, Matrix Market text is an edge list whose first edge bounds the others."""
+    """Refuse Matrix Market text without its banner, whose size line would be read as an edge."""
     if not re.fullmatch(r"\s*+(\+?[0-9]++\s++){3}", f"{first} ") or edges.weights is None:
         return
     stated, count = edges.weights[0], len(edges.weights) - 1
@@ -66,7 +69,7 @@ def _refuse_size_line(first: str, edges: Edges) -> None:
 
 
 def refuse_second_readings(edges: Edges, layout: Layout) -> None:
-    """For a caller who has not said what the columns are."""
+    """Refuse a file that has another likely meaning. A caller who gives `columns` skips this."""
     header = layout.header
     _refuse_header_among_names(edges, [header[place] for place in layout.columns.ids if header])
     if not header:

@@ -35,13 +35,16 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def filled(fields: list[str]) -> list[str]:
-    """Without the empty ones at the end, which a spreadsheet adds."""
+    """The fields without the empty ones at the end, which a spreadsheet adds."""
     count = max((place + 1 for place, field in enumerate(fields) if field), default=0)
     return fields[:count]
 
 
 def separator_of(line: str, header: str = "") -> str:
-    """That of the header, or else what follows a first number: a later comma may be decimal."""
+    """The separator of the header, or else what follows the line's first number.
+
+    A later comma may be a decimal one.
+    """
     bare = _QUOTED.sub("x", line).strip()
     marks = [mark for mark in _MARKS if mark in bare]
     if shared := [mark for mark in marks if mark in header.strip()]:

@@ -33,7 +33,10 @@ _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}|[^,]*")
 
 
 class Edges(NamedTuple):
-    """If ids are `names`, those are in order of appearance, and the two ends index them."""
+    """Some edges.
+
+    With `names`, listed in order of appearance, the two ends are indices of those.
+    """
 
     sources: Array
     targets: Array
@@ -170,7 +173,7 @@ def _like_the_first(block: Block, layout: Layout) -> Edges | None:
 
 
 def refuse_comment_like_an_edge(comment: str, layout: Layout) -> None:
-    """Hashtags are names too."""
+    """Refuse a comment that may be an edge, since a name may start with # as a hashtag does."""
     mark_and_next = comment.lstrip()[:2].strip()
     if layout.has_names and len(mark_and_next) == 2 and mark_and_next[1] not in "#%":
         separator = layout.separator

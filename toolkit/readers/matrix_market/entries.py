@@ -34,7 +34,10 @@ class _Body:
         self.parsed: dict[int, Array] = {}
 
     def plain_blocks(self, steps: Array | None) -> Iterator[bytes]:
-        """Without the `steps` of an automaton, no block counts as plain."""
+        """The blocks for SciPy's parser.
+
+        Without the `steps` of an automaton, none counts as plain.
+        """
         stated, total = self.header.entries, 0
         placeholder = b"1 " * (self.header.record.itemsize // 8) + b"\n"
         for block in self.lines.texts():
@@ -87,7 +90,7 @@ def _scipy_pool() -> Any:
 
 
 def _our_thread_count() -> Any:
-    """SciPy's parser would start a thread for each core of the machine."""
+    """Hold SciPy's parser to our thread count. It would start a thread for each core."""
     count = thread_count.current()
     return (
         contextlib.nullcontext() if count == os.cpu_count() else _scipy_pool().limit(limits=count)

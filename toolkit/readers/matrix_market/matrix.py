@@ -36,7 +36,7 @@ def _dense(values: Array, header: Header) -> Array:
 
 
 def _refuse_both_triangles(rows: Array, columns: Array, symmetry: str) -> None:
-    """A pair given on both sides may be meant once or twice."""
+    """Refuse a pair that is given on both sides, which may be meant once or twice."""
     below, above = rows > columns, rows < columns
     if below.any() and above.any():
         lower = np.rec.fromarrays((rows[below], columns[below]))

@@ -46,7 +46,10 @@ class _Automaton:
         return self.link([state], characters, state)
 
     def index(self, start: int, size: int) -> list[int]:
-        """From 1 to `size`. A state knows how the digits so far compare with those of `size`."""
+        """Accept an index from 1 to `size`.
+
+        Each state knows how the digits so far compare to it.
+        """
         ends: list[int] = []
         below: list[int] = []
         above: list[int] = []
@@ -76,7 +79,10 @@ class _Automaton:
 
 
 def automaton(columns: list[int | str]) -> Array:
-    """For lines of these columns: the size of an index's axis, or the kind of a value's dtype."""
+    """The table that accepts lines of these columns.
+
+    An index is given by the size of its axis, and a value by the kind of its dtype.
+    """
     machine = _Automaton()
     gap = indent = machine.run([], _BLANKS)
     for column in columns:

@@ -55,7 +55,7 @@ class Evolution:
 
     @property
     def now(self) -> Array:
-        """It changes with each step."""
+        """The vectors at the present time. The array changes with each step."""
         return self._total.reshape(self._shape)
 
     def _new_loop(self) -> Loop:
@@ -71,7 +71,7 @@ class Evolution:
         return Loop(space, iteration, [a], 0)
 
     def expect(self, terms: int) -> None:
-        """So many are to come at most, which tells whether the matrix is worth tuning."""
+        """Note the most terms that are to come, which tells whether the matrix is worth tuning."""
         self._loop.most = self._space.iterations + int(_USUAL_SHARE * terms)
 
     def _growth(self, time: float) -> Any:

@@ -46,7 +46,10 @@ class Solution(NamedTuple):
 
 
 class _Bidiagonalization:
-    """After its first step, in which `v` has the length `alpha`."""
+    """The state of Golub and Kahan's process. Making it takes the first step.
+
+    `v` then has the length `alpha`.
+    """
 
     def __init__(self, problem: Problem) -> None:
         b, columns = problem.b, problem.columns
@@ -94,7 +97,7 @@ class _Bidiagonalization:
 
 
 def lsqr(problem: Problem, with_variances: bool) -> tuple[Solution, float, Array]:
-    """Also the residual's norm without the damping, and any estimates of the variances of x."""
+    """The solution, the residual's norm without the damping, and any variances of x."""
     start = _Bidiagonalization(problem)
     state = start.space.state
     state[lsqr_stage.RHO_BAR], state[lsqr_stage.PHI_BAR] = start.alpha, start.beta

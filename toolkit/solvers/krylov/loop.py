@@ -48,7 +48,7 @@ class Loop:
         return Recording(self._iteration, threads.team_of(self._space.task))
 
     def run(self, until: int, callback: Callable[[], object] | None = None) -> bool:
-        """Until so many iterations are complete in all. True if a stage has ended it."""
+        """Iterate until `until` iterations are complete in all. True if the method has stopped."""
         while (done := self._space.iterations) < until:
             if done >= self._next_review:
                 self._review(done)

@@ -39,7 +39,7 @@ class Operator(ABC):
         """Raise if a product can have met a broken index."""
 
     def tune_if_it_pays(self, done: int, to_come: float) -> bool:
-        """Given two numbers of products. True if `multiply` has changed."""
+        """Tune the matrix if the products done and to come repay that. True if it did."""
         return False
 
 

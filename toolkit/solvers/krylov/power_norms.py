@@ -18,7 +18,7 @@ _USUAL_PRODUCTS = 200
 
 
 class PowerNorms:
-    """Of `scale` times a matrix with `shift` off its diagonal. Making it loads its kernels."""
+    """The estimator for `scale * (A - shift * I)`. Making it loads its kernels."""
 
     def __init__(
         self, a: Operator, adjoint: Operator, size: int, dtype: DType, shift: Any, scale: float

@@ -18,7 +18,7 @@ from tensorsmith.solvers.krylov.operators import Operator, Preconditioner
 
 
 class Workspace:
-    """For vectors of up to `size` items, and passes that leave up to `sums` sums."""
+    """Room for vectors of up to `size` items, and for passes that leave up to `sums` sums."""
 
     def __init__(self, dtype: DType, size: int, sums: int = 2) -> None:
         # More than a pass takes, so that rows stay with the cores that share their product.
@@ -45,7 +45,7 @@ class Workspace:
         return room[start : start + count * stride].reshape(count, stride)
 
     def vectors(self, count: int, size: int) -> list[Array]:
-        """Of zeros."""
+        """New vectors of zeros."""
         return list(self.block(count, size)[:, :size])
 
     def launch(self, kernel: Callable[..., int], *arguments: Any) -> None:
@@ -53,7 +53,7 @@ class Workspace:
         kernel(self.task, self._sums, *arguments)
 
     def stage(self, kernel: Callable[..., int], *arguments: Any) -> None:
-        """One that is part of an iteration."""
+        """Launch a kernel that is part of an iteration, and so takes the state."""
         kernel(threads.ALONE, self.task, self._sums, self.state, *arguments)
 
     def combine(self, out: Array, a: Any, x: Array, b: Any = 0, y: Array | None = None) -> float:
@@ -67,7 +67,7 @@ class Workspace:
         self.launch(combine_vectors, *unchanged, diagonal, image, partner)
 
     def norm(self, x: Array) -> float:
-        """Of a vector that a method starts from."""
+        """The norm of a vector that a method starts from, which must be finite."""
         if not math.isfinite(norm := self.combine(x, 1, x)):
             raise NotFiniteError("a norm is NaN or infinite")
         return norm

@@ -74,7 +74,7 @@ def _largest_divisor(number: int, most: int) -> int:
 
 @functools.lru_cache(maxsize=256)
 def product_constants(block: tuple[int, int], columns: int, itemsize: int) -> dict[str, int]:
-    """Those of `bsr_spmv` for one column, and else of `bsr_spmm`, in their order there."""
+    """The constants of `bsr_spmv` for one column, or else of `bsr_spmm`, in the kernel's order."""
     height, width = block
     if columns == 1:
         if height == 1 or height * width > _MOST_LANES:

@@ -56,7 +56,7 @@ class Candidate:
         return self.storage.name
 
     def bytes_moved(self, csr: Csr, code_size: int, width: int) -> int:
-        """By one product. For a dense matrix, its rows come again for every entry."""
+        """The bytes that one product moves. A dense matrix's rows count again for every entry."""
         x_rows = self.slots // self.rows_served if width > 1 else csr.shape[1]
         dense_rows = csr.shape[0] + x_rows * (3 if self.needs_symmetry else 1)
         return self.index_bytes + self.slots * code_size + dense_rows * width * csr.data.itemsize

@@ -31,7 +31,7 @@ class CodedStorage(CodedPart, Storage):
     @classmethod
     @abstractmethod
     def from_csr(cls, csr: Csr) -> Self:
-        """From sound rows that are sorted and free of duplicates."""
+        """Convert sound rows that are sorted and free of duplicates."""
 
     @abstractmethod
     def rows_as_csr(self) -> Csr:

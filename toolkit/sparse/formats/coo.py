@@ -86,7 +86,7 @@ class Coo(Storage):
 
     @classmethod
     def convert(cls, source: Storage, index: DType | None = None, share: bool = False) -> Self:
-        """With indices of `index`, or else as narrow as they can be.
+        """Convert another format, with indices of `index` or else as narrow as they can be.
 
         With `share`, the values and one axis are the arrays of a source that has such indices.
         """
@@ -138,7 +138,7 @@ class Coo(Storage):
         refuse_indices(("row", self.rows, self.shape[0]), ("col", self.columns, self.shape[1]))
 
     def grouped(self, transpose: bool = False, index: DType = INT32) -> Csr:
-        """As CSR, in which each row keeps its entries' order and its duplicates."""
+        """The matrix as CSR, in which each row keeps its entries' order and its duplicates."""
         shape, rows, columns = self._oriented(transpose)
         in_order = self.rises(shape, rows, columns)
         group = regroup.compress_sorted if in_order else regroup.group_rows

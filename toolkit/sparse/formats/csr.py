@@ -229,7 +229,7 @@ class Csr(Storage):
         return self.transpose() if transpose else self
 
     def transpose(self, index: DType = INT32) -> "Csr":
-        """With indices of `index` or wider."""
+        """The transpose in new arrays, with indices of `index` or wider."""
         self.check_indptr()  # counting checks the indices
         shape = self.shape[::-1]
         arrays = regroup.transpose_rows(shape, *self.arrays(), index) or self.refuse()

@@ -88,7 +88,7 @@ class Dia(CodedStorage):
 
     @classmethod
     def from_csr(cls, csr: Csr, offsets: Array | None = None) -> Self:
-        """With `offsets`, which must rise, entries on other diagonals are left out."""
+        """Convert sorted rows. With `offsets`, which must rise, other diagonals are left out."""
         (height, width), task = csr.shape, threads.split(csr.work)
         strip_bytes = width * csr.data.itemsize
         if not csr.nnz:
@@ -146,7 +146,7 @@ class Dia(CodedStorage):
 
 @dataclass(frozen=True)
 class DiaCandidate(Candidate):
-    """With `diagonals`, the entries on others go to a remainder in CSR."""
+    """DIA for the tuner. With `diagonals`, the entries on others go to a remainder in CSR."""
 
     storage, multiplies_padding, prefers_table = Dia, True, True
     is_safe_guess = True

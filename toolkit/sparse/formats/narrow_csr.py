@@ -31,7 +31,7 @@ def describe_offsets(name: str, offsets: Array) -> list[str]:
 
 
 class NarrowCsr(CodedPart):
-    """As a remainder it holds only the rows with entries, and adds to y."""
+    """Compressed CSR. As another format's remainder, it skips empty rows and adds to y."""
 
     name = "csr"
 
@@ -65,7 +65,7 @@ def remainder(csr: Csr, left_out: tuple[int, ...], shortest: int) -> list[Part]:
 
 
 class CsrCandidate(Candidate):
-    """Unless compressed, it is the matrix itself."""
+    """CSR for the tuner. Unless it is compressed, that is the matrix itself."""
 
     storage = Csr
 

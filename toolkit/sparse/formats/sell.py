@@ -113,7 +113,10 @@ class Sell(CodedStorage):
 
 
 def most_slots_for(nnz: int) -> int:
-    """More padding would break the bound on the tuner's memory, and never wins."""
+    """The most slots to allow.
+
+    More padding never wins, and would break the tuner's memory bound.
+    """
     return int(1.35 * nnz) + 1024
 
 

@@ -10,7 +10,7 @@ _SAMPLE = 4096
 
 
 class Survey:
-    """Of a sorted matrix with at least one entry. `rows` and `columns` are those of the sample."""
+    """A survey of a sorted matrix with entries. `rows` and `columns` are those of the sample."""
 
     def __init__(self, csr: Csr) -> None:
         self.csr, self.is_whole = csr, csr.nnz <= _SAMPLE

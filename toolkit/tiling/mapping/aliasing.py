@@ -23,7 +23,7 @@ def _is_hdf5(array: object) -> bool:
 
 
 def _attributes(value: object) -> list[Any]:
-    """Those in slots too."""
+    """The values of an object's attributes, those in slots too."""
     state = object.__getstate__(value)
     parts = state if isinstance(state, tuple) else [state]
     return [each for part in parts if isinstance(part, dict) for each in part.values()]
@@ -91,7 +91,7 @@ def _homes(array: Any) -> Iterator[object]:
 
 
 def _named_homes(array: object) -> Iterator[object]:
-    """A wrapper that opens its file for each read keeps only a path, and perhaps a name."""
+    """Keys from the paths and names in a wrapper that opens its file for each read."""
     texts = [each for each in _parts(array) if isinstance(each, str | os.PathLike)]
     for path, name in itertools.product(texts, ["", *map(os.fsdecode, texts)]):
         yield from _home(path, name)

@@ -54,7 +54,7 @@ class HaloAxis(NamedTuple):
 
 
 def places_in(block: Sequence[range]) -> Iterator[Shape]:
-    """In row-major order. Unlike `itertools.product`, it makes no list of any range."""
+    """A block's places in row-major order. Unlike `itertools.product`, it lists no range."""
     if not block:
         yield ()
     elif all(block):

@@ -39,7 +39,7 @@ def _destinations(
 
 
 def _background(workers: int, stores: int) -> Background | None:
-    """One thread could not feed several workers from a store and also write for them."""
+    """Threads for the stores, since one could not read and write for several workers."""
     if workers == 1 or not stores:
         return None
     depth = min(workers, _MOST_IN_BACKGROUND)

@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Options(NamedTuple):
-    """As the caller gave them, not yet checked."""
+    """The options as the caller gave them, not yet checked."""
 
     halo: object = 0
     boundary: str | None = None

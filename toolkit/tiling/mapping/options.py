@@ -93,7 +93,7 @@ class Mapping(NamedTuple):
 
 
 def one_for_each(values: object, name: str, count: int | None, of: str = "outputs") -> list[Any]:
-    """With a `count`, a list or tuple has so many entries, and anything else stands for all."""
+    """A list of `count` values, from as many or from one that stands for all."""
     if count is None or not isinstance(values, list | tuple):
         return [values] * (count or 1)
     if len(values) != count:

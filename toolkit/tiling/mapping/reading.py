@@ -33,7 +33,7 @@ def stretches_for(mapping: Mapping, block: Sequence[range]) -> list[list[slice]]
 
 
 class Reader:
-    """For an input that can be read in any order."""
+    """Cuts tiles from an input that can be read in any order."""
 
     def __init__(
         self, mapping: Mapping, given: Input, source: Source, bounds: Box | None = None

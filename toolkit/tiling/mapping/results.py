@@ -32,7 +32,7 @@ class Results:
         return f"the batch from {position}" if self._is_batched else str(position)
 
     def explain_edge(self, error: Exception, batch: Sequence[Tile]) -> None:
-        """A function for one shape fails on a tile that stops at the image's edge."""
+        """Add a hint to an error on a short edge tile, in case `fn` takes only one shape."""
         pairs = zip(self._mapping.grid.axes, batch[0].place, batch[0].shape, strict=True)
         is_short = any(
             extent < shape_of([axis.core(index, index)])[0] + 2 * axis.halo
@@ -45,7 +45,7 @@ class Results:
             )
 
     def _without_count(self, returned: object, number: int) -> object:
-        """`scipy.ndimage.label` also returns the number of objects."""
+        """Drop the number of objects that `scipy.ndimage.label` also returns."""
         if self._mapping.outputs[number].merge.name == "labels" and isinstance(returned, tuple):
             return returned[0] if len(returned) == 2 and is_integer(returned[1]) else returned
         return returned
@@ -68,7 +68,7 @@ class Results:
         ]
 
     def _refuse_several(self, returned: Sequence[object]) -> None:
-        """A sequence of a tile's rows or planes is one array, as it is to NumPy."""
+        """Refuse several results without `outputs`. A tile's rows or planes count as one array."""
         shapes = [tuple(each.shape) for each in returned if hasattr(each, "shape")]
         rank = len(self._mapping.grid.shape) + self._is_batched
         if len(set(shapes)) > 1 or any(len(shape) >= rank for shape in shapes):

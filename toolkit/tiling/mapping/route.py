@@ -104,7 +104,7 @@ class Route(NamedTuple):
 
 
 def plan_route(counts: Shape, stores: Sequence[Traffic]) -> Route:
-    """Without stores the order is row-major."""
+    """Choose the order of the tiles. Without stores it is row-major."""
     if not stores or math.prod(counts) < 2:
         return Route(counts, counts)
     *across, sweep = [number for number, count in enumerate(counts) if count > 1]

@@ -49,7 +49,7 @@ def _require_overlaps(axes: Sequence[HaloAxis]) -> None:
 
 
 def _share(own: Array, total: Array, tiles: int) -> Array:
-    """Where no tile has any weight, all count alike."""
+    """A tile's weight over the total. Where the total is zero, all tiles count alike."""
     return np.asarray(np.divide(own, total, out=np.full(own.shape, 1 / tiles), where=total > 0))
 
 
@@ -89,7 +89,10 @@ class Merge(NamedTuple):
             raise TypeError(f"fn returns dtype {dtype}, which merge={self.name!r} cannot weigh")
 
     def merged(self, form: Form) -> Form:
-        """That of the whole result. An image has more objects than a tile."""
+        """The form of the whole result.
+
+        Labels widen, since an image has more objects than a tile.
+        """
         is_narrow = self.name == "labels" and form.dtype.itemsize < 4
         return form._replace(dtype=np.dtype(np.int32)) if is_narrow else form
 

@@ -33,7 +33,10 @@ class LabelStitcher:
         self._write(*self._census.add(place, result))
 
     def renumber(self, workers: int) -> None:
-        """Once all is written. A store is read and written again, in boxes of whole chunks."""
+        """Replace the labels with ids, once all tiles are written.
+
+        A store is read and written again, in boxes of whole chunks.
+        """
         target, form, census = self._target, self._form, self._census
         numbering = Numbering.of(
             np.asarray(census.sightings), np.asarray(census.links), target.dtype
