@@ -5,8 +5,8 @@ theme: readthedocs
 nav:
   - Guides: [accelerator.md, tests.md, notebooks.md, solvers.md, images.md, profiler.md, jax.md]
   - Reference:
-      [reference.md, sparse.md, formats.md, tuning.md, dask.md, dense.md, tiling.md, broadcasting.md,
-       recording.md, layouts.md, messages.md, testing.md, guarantees.md]
+      [reference.md, served.md, sparse.md, formats.md, tuning.md, dask.md, dense.md, tiling.md,
+       broadcasting.md, recording.md, layouts.md, messages.md, testing.md, guarantees.md]
   - The project: [benchmarks.md, architecture.md]
 validation:
   links:

@@ -51,6 +51,7 @@ else:
     coo = LazyModule("tensorsmith.sparse.formats.coo")
 
 _REGROUP = Gain(entries, PLAIN, PLAIN, 6)
+# A larger result gets new pages, and the system's clearing of those takes most of the time.
 _NEW_PAGES_BYTES = 1 << 25
 
 
@@ -112,7 +113,7 @@ def toarray(matrix: Any, order: str | None = None, out: Any = None) -> Array:
         raise Declined("`out` or another `order`")
     size = math.prod(matrix.shape)
     if size * matrix.data.itemsize >= _NEW_PAGES_BYTES and size > 8 * matrix.data.size:
-        raise Declined("its time goes to the system's clearing of new pages")
+        raise Declined("a large result that is mostly zeros")
     cells = rows_or_coordinates(matrix).to_dense()
     return cells.T if by_column else cells
 
