@@ -23,6 +23,7 @@ PORTABLE_TESTS = (
     "tests/kernels/test_adapters.py",
     *(f"tests/kernels/test_{name}.py" for name in ("cache", "children", "processes", "threads")),
 )
+THOROUGH = {"TENSORSMITH_THOROUGH": "1"}
 
 nox.options.default_venv_backend = "venv"
 nox.options.sessions = ["tests", *LINTERS, "wheel"]
@@ -46,9 +47,16 @@ def _install(session: nox.Session, extras: str = "", *tools: str) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Every test and docstring example."""
+    """The tests, and the examples of the docstrings and the manual."""
     _install(session, "test")
     session.run("pytest", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def thorough(session: nox.Session) -> None:
+    """The same in more dtypes, and with the slowest tests, which CI has no time for."""
+    _install(session, "test")
+    session.run("pytest", "-n", "auto", *session.posargs, env=THOROUGH)
 
 
 @nox.session
@@ -94,7 +102,7 @@ def scipy(session: nox.Session, version: str, python_version: str) -> None:
     session.run(python, "-m", "pip", "install", "-q", *packages, external=True)
     parts = "answers", "graphs", "images", "iterative", "solvers"
     ours = (f"tests/accelerator/test_{name}.py" for name in parts)
-    session.run(python, "-Pm", "pytest", *ours, env={"TENSORSMITH_ALL_DTYPES": "1"}, external=True)
+    session.run(python, "-Pm", "pytest", *ours, env=THOROUGH, external=True)
     served = "-m", "tensorsmith", "run", "--always", "-m", "pytest", "-q", "-p", "scipy_suite"
     suite = "--pyargs", *(session.posargs or SCIPY_TESTS), "-m", "not slow"
     with session.chdir(session.create_tmp()):

@@ -14,7 +14,7 @@ from scipy.sparse import csgraph
 import tensorsmith as ts
 from linear_systems import laplacian, shuffled
 from sparse_calls import CALLS, Case, outcome
-from support import run_command
+from support import run_command, thorough_only
 from tensorsmith import catalog
 from tensorsmith.accelerator import (
     dispatch,
@@ -144,6 +144,7 @@ def accelerated_methods(a):
         sp.csr_matrix((a.data, np.int64(a.tocoo().coords)))
 
 
+@thorough_only
 def test_after_warmup_common_calls_compile_nothing(capsys, launched):
     assert run_command(capsys, "warmup")[0] == 0
     common = catalog.common_forms()

@@ -28,14 +28,17 @@ from sparse_calls import (
     with_row_or_column,
     with_scalar,
 )
+from support import IS_THOROUGH
 from tensorsmith.accelerator import ADAPTERS, dispatch
 from tensorsmith.accelerator.operation import operations_of
 from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
 
 pytestmark = pytest.mark.kernels
 
-# Each pair costs compiles, so CI takes one for each promised dtype, and the deep profile all.
-TYPES = [("f8", "i4"), ("f4", "i8"), ("i8", "i8"), ("i4", "i4"), ("?", "i4")]
+# Pairs of a dtype and an index dtype, each of which costs many compiles.
+TYPES = [("f8", "i4"), ("i8", "i8")]
+if IS_THOROUGH or IS_DEEP:
+    TYPES += [("f4", "i8"), ("i4", "i4"), ("?", "i4")]
 if IS_DEEP:
     TYPES += [("f8", "i8"), ("f4", "i4"), ("u1", "i4"), ("u8", "i8"), ("i2", "i4"), ("c16", "i4")]
 elif BOUNDS_CHECKED:  # each pair would compile again
@@ -96,7 +99,7 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize(("dtype", "index"), TYPES if IS_DEEP else TYPES[:1] + TYPES[2:3])
+@pytest.mark.parametrize(("dtype", "index"), TYPES if IS_DEEP else TYPES[:2])
 @given(seed=st.integers(0, 2**32), steps=st.lists(st.sampled_from(list(STEPS)), max_size=8))
 def test_a_chain_of_operations_leaves_every_array_as_scipy_does(
     in_many_pieces, dtype, index, seed, steps

@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 import tensorsmith as ts
-from support import ROOT, RUN, python_in, report_rows, run_command, write_code
+from support import ROOT, RUN, python_in, report_rows, run_command, thorough_only, write_code
 
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and scripts")
 # Without an option the command is replaced by the program. With this one it waits beside it.
@@ -188,6 +188,7 @@ def test_a_wrong_command_line_is_refused_before_anything_runs(capsys, arguments,
     assert (status, output) == (2, "") and message in errors
 
 
+@thorough_only
 def test_a_slice_of_scipys_own_tests(tmp_path):
     """`nox -s scipy` runs them all."""
     names = "matvec matmat sum_dup mean fancy_indexing slicing_2 multiply sort_ind from_array"

@@ -1,7 +1,6 @@
 """SciPy's iterative functions under the accelerator, against SciPy's own."""
 
 import gc
-import os
 import signal
 import sys
 import time
@@ -23,9 +22,6 @@ from tensorsmith.solvers.krylov.workspace import Workspace
 
 SQUARE = "cg", "bicgstab", "gmres", "minres"
 METHODS = *SQUARE, "lsqr", "lsmr"
-# Each dtype costs compiles, so CI takes the two that differ most.
-if not os.environ.get("TENSORSMITH_ALL_DTYPES"):
-    DTYPES = [dtype for dtype in DTYPES if dtype in ("f8", "c8")]
 A = sp.csr_array(laplacian(14, 13) + 0.3 * sp.eye_array(182))
 B = np.random.default_rng(0).random(182)
 seeds = st.integers(0, 2**32)

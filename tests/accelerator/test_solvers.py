@@ -53,14 +53,17 @@ def test_spsolve_with_what_scipy_converts():
     assert compared(lambda: sla.spsolve(A, sp.csc_array(B)))["SuperLU.solve"][0] == 6
 
 
-@pytest.mark.parametrize("dtype", ["f8", "c16"])
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("trans", "NTH")
 @pytest.mark.parametrize("factor", ["splu", "natural", "spilu"])
 def test_solves(dtype, trans, factor):
     a = A.astype(dtype)
     a.data += 0.1 * random_values(np.random.default_rng(0), a.nnz, dtype)
     make = {"splu": splu, "natural": lambda a: splu(a, "NATURAL"), "spilu": sla.spilu}[factor]
-    for b in B[:, 0], B[:, :1], B, B[:, 0].astype("f4"), np.arange(182):
+    # SuperLU refuses a right side that is more precise than its factors.
+    sides = B.astype(np.finfo(dtype).dtype)
+    integers = np.arange(182, dtype="i8" if sides.dtype == "f8" else "i2")
+    for b in sides[:, 0], sides[:, :1], sides, sides[:, 0].astype("f4"), integers:
         rows = compared(lambda b=b: make(a).solve(b, trans))
         assert (rows["splu"][0], rows["SuperLU.solve"][0]) == (factor == "splu", 1)
 

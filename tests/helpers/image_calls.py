@@ -1,16 +1,14 @@
 """Random calls of each family of `scipy.ndimage`, for comparing the accelerator with SciPy."""
 
-import os
 import warnings
 
 import numpy as np
 from scipy import ndimage
 
+from support import IS_THOROUGH
 from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
 
-# Each dtype costs a compile of each kernel, so `nox -s scipy` has the whole list.
 ALL_DTYPES = ["?", "u1", "i1", "u2", "i2", "i4", "f4", "f8"]
-IS_THOROUGH = bool(os.environ.get("TENSORSMITH_ALL_DTYPES"))
 DTYPES = ALL_DTYPES if IS_THOROUGH else ["u1"] if BOUNDS_CHECKED else ["u1", "f8"]
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap", "grid-wrap", "grid-constant"]
 

@@ -7,11 +7,16 @@ from unittest import mock
 import numpy as np
 import scipy.sparse as sp
 
+from support import IS_THOROUGH
 from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
 from tensorsmith.solvers import analysis
 
-# Each dtype costs a long compile, and indexes as the others do.
-DTYPES = ["f8"] if BOUNDS_CHECKED else ["f8", "f4", "c16", "c8"]
+# Each dtype costs a long compile, so CI takes the two that differ most.
+DTYPES = ["f8", "c8"]
+if IS_THOROUGH:
+    DTYPES += ["f4", "c16"]
+elif BOUNDS_CHECKED:  # each dtype indexes as the others do
+    DTYPES = ["f8"]
 
 
 def laplacian(*sides, drift=0.0):

@@ -31,6 +31,9 @@ SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="../shared is not beside the checkout"
 )
+# Most of the suite's time goes to compiling, so CI leaves most dtypes to `nox -s thorough`.
+IS_THOROUGH = bool(os.environ.get("TENSORSMITH_THOROUGH"))
+thorough_only = pytest.mark.skipif(not IS_THOROUGH, reason="it is slow: run `nox -s thorough`")
 
 SCIPY_CORE = ["csr", "csc", "coo"]
 # Every kernel runs on the first pair. The rest are a fixed sample, since each must be compiled.

@@ -184,7 +184,7 @@ def test_the_matching_has_the_largest_product(rng, size, density, has_ties):
     assert np.isclose(gains[rows, np.arange(size)].sum(), best)
 
 
-@pytest.mark.parametrize("dtype", DTYPES[::2])
+@pytest.mark.parametrize("dtype", DTYPES)
 @given(data=st.data(), by_rows=st.booleans(), is_lower=st.booleans(), is_unit=st.booleans())
 def test_triangles(dtype, data, by_rows, is_lower, is_unit):
     a, b = data.draw(solvable_systems(dtype=dtype, kinds="triangular", formats="csr"))

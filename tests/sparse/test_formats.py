@@ -22,6 +22,7 @@ from support import (
     sizes,
     stored_positions,
     teams,
+    thorough_only,
     unchanged,
     values,
     with_inf_and_nan,
@@ -76,6 +77,7 @@ def test_round_trip_and_products(name, data):
     check_format(name, "float64", "int32", data, st.sampled_from([(), (), (1,), (3,), (37,)]))
 
 
+@thorough_only
 @pytest.mark.parametrize(("name", "dtype", "index"), SAMPLED_KINDS)
 @given(data=st.data())
 def test_other_dtypes(name, dtype, index, data):
