@@ -105,7 +105,8 @@ def scipy(session: nox.Session, version: str, python_version: str) -> None:
     session.run(python, "-Pm", "pytest", *ours, env=THOROUGH, external=True)
     served = "-m", "tensorsmith", "run", "--always", "-m", "pytest", "-q", "-p", "scipy_suite"
     suite = "--pyargs", *(session.posargs or SCIPY_TESTS), "-m", "not slow"
-    with session.chdir(session.create_tmp()):
+    # Outside the checkout, whose settings would turn SciPy's own warnings into errors.
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
         helpers = {"PYTHONPATH": str(ROOT / "tests" / "helpers")}
         session.run(python, *served, *suite, env=helpers, external=True)
 
