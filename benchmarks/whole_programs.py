@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from chart import draw_gains
 from race import empty_cache, print_table
 
 FOLDER = Path(__file__).with_name("programs")
@@ -102,6 +101,9 @@ def main() -> None:
     settings = list(sides)[1:]
     print_table(["Program", "Plain, s", *settings, "Plain, MB", "Ours, MB", "Served"], rows)
     if options.chart:
+        # Only now, since a child's peak memory starts from that of this process.
+        from chart import draw_gains
+
         draw_gains(gains, settings, options.chart)
 
 
