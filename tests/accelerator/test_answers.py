@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import tensorsmith as ts
 from sparse_calls import (
     CALLS,
-    IS_DEEP,
     Case,
     assert_same,
     complex_scalars,
@@ -28,7 +27,7 @@ from sparse_calls import (
     with_row_or_column,
     with_scalar,
 )
-from support import IS_THOROUGH
+from support import IS_DEEP, IS_THOROUGH
 from tensorsmith.accelerator import ADAPTERS, dispatch
 from tensorsmith.accelerator.operation import operations_of
 from tensorsmith.kernels.runtime.target import BOUNDS_CHECKED
@@ -37,7 +36,7 @@ pytestmark = pytest.mark.kernels
 
 # Pairs of a dtype and an index dtype, each of which costs many compiles.
 TYPES = [("f8", "i4"), ("i8", "i8")]
-if IS_THOROUGH or IS_DEEP:
+if IS_THOROUGH:
     TYPES += [("f4", "i8"), ("i4", "i4"), ("?", "i4")]
 if IS_DEEP:
     TYPES += [("f8", "i8"), ("f4", "i4"), ("u1", "i4"), ("u8", "i8"), ("i2", "i4"), ("c16", "i4")]

@@ -8,9 +8,8 @@ from unittest import mock
 
 import numpy as np
 import scipy.sparse as sp
-from hypothesis import settings
 
-IS_DEEP = settings.default.max_examples > 1000
+from support import IS_DEEP
 
 
 def values(rng, shape, dtype, special=False):

@@ -17,6 +17,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import settings
 from hypothesis import strategies as st
 
 from tensorsmith.cli import main
@@ -31,9 +32,12 @@ SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="../shared is not beside the checkout"
 )
+IS_DEEP = settings.default.max_examples > 1000
 # Most of the suite's time goes to compiling, so CI leaves most dtypes to `nox -s thorough`.
-IS_THOROUGH = bool(os.environ.get("TENSORSMITH_THOROUGH"))
-thorough_only = pytest.mark.skipif(not IS_THOROUGH, reason="it is slow: run `nox -s thorough`")
+IS_THOROUGH = IS_DEEP or bool(os.environ.get("TENSORSMITH_THOROUGH"))
+thorough_only = pytest.mark.skipif(
+    not (IS_THOROUGH or target.BOUNDS_CHECKED), reason="it is slow: run `nox -s thorough`"
+)
 
 SCIPY_CORE = ["csr", "csc", "coo"]
 # Every kernel runs on the first pair. The rest are a fixed sample, since each must be compiled.
