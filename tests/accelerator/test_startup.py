@@ -110,7 +110,9 @@ def test_from_a_folder_of_pythonpath_where_no_pth_file_is_read(tmp_path):
     python = tmp_path / "bare" / ("Scripts" if os.name == "nt" else "bin") / "python"
     for package in tensorsmith, tensorsmith.kernels:
         target = tmp_path.joinpath("target", *package.__name__.split("."))
-        shutil.copytree(Path(package.__file__).parent, target, dirs_exist_ok=True)
+        # Other tests add and remove files in the kernel cache meanwhile.
+        caches = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(Path(package.__file__).parent, target, ignore=caches, dirs_exist_ok=True)
     write_code(tmp_path / "target" / "sitecustomize.py", "WHOSE = 'theirs'")
     folders = str(tmp_path / "target"), sysconfig.get_path("platlib")
     done = subprocess.run(
